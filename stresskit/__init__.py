@@ -1,0 +1,1 @@
+"""Macroeconomic stress scenarios, and the validation of the models behind them."""

@@ -1,0 +1,1 @@
+"""From files to one table, and what its columns and episodes mean."""

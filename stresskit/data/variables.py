@@ -1,0 +1,55 @@
+"""What one column of a history is."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from stresskit.settings import Settings
+
+Kind = Literal["growth_rate", "interest_rate", "trending_level", "positive_level", "level"]
+Transform = Literal["none", "log", "difference", "log_difference"]
+Role = Literal["unemployment", "inflation", "output"]
+Category = Literal[
+    "activity",
+    "unemployment",
+    "prices",
+    "short_rate",
+    "long_rate",
+    "lending_rate",
+    "credit_spread",
+    "equity",
+    "property",
+    "volatility",
+    "exchange_rate",
+    "commodity",
+]
+
+
+class Variable(Settings):
+    """A column's kind, transform and economic meaning. Every number is in the column's own units."""
+
+    name: str
+    kind: Kind
+    transform: Transform
+    lower: float | None = None
+    upper: float | None = None
+    role: Role | None = None
+    """The part that the column plays in the label rule. At most one column has each role."""
+    category: Category | None = None
+    """What the column measures, where its name tells. Several columns may share a category."""
+    base: str | None = None
+    """The column that this one is modelled as a spread over. Both have the transform `none`."""
+    min_spread: float | None = None
+    """The least by which the column exceeds its base."""
+    point: float = Field(default=1.0, gt=0)
+    """One percentage point in this column: 1 for percent, 0.01 for fractions or natural logs, 100 for bp."""
+    annualised: bool = True
+    """Whether a growth rate is per year, as opposed to per period."""
+
+    @property
+    def logged(self) -> bool:
+        return self.transform in ("log", "log_difference")
+
+    @property
+    def differenced(self) -> bool:
+        return self.transform in ("difference", "log_difference")

@@ -1,0 +1,1 @@
+"""Rolling origins, scores, comparison tests, and what a validator receives and returns."""

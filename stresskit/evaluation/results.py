@@ -1,0 +1,47 @@
+"""What a validator returns."""
+
+from typing import Literal
+
+from stresskit.exhibits import Data, Exhibit
+
+Status = Literal["pass", "warn", "fail", "inconclusive", "skipped", "error"]
+Use = Literal["forecast", "scenarios", "expansion"]
+Section = Literal["data", "soundness", "outcomes", "diagnostics", "scenarios", "stability"]
+
+
+class Threshold(Data):
+    name: str
+    value: float
+    reason: str
+
+
+class Finding(Data):
+    severity: Literal["high", "medium", "low"]
+    text: str
+    evidence: str
+    action: str
+
+
+class Outcome(Data):
+    """One validator's verdict on one generator, with its evidence."""
+
+    status: Status
+    summary: str
+    """The result in one or two plain sentences."""
+    metrics: dict[str, float | None] = {}
+    exhibits: list[Exhibit] = []
+    findings: list[Finding] = []
+
+
+class Result(Outcome):
+    """An outcome with everything that a reader needs to understand it."""
+
+    validator: str
+    generator: str
+    title: str
+    purpose: str = ""
+    method: str = ""
+    section: Section = "diagnostics"
+    uses: list[Use] = []
+    """The uses of the model that this result bears on."""
+    thresholds: list[Threshold] = []
