@@ -1,0 +1,51 @@
+"""Writing a file so that it is either whole or absent, and hashing one."""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from stresskit.errors import StresskitError
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a temporary path, which replaces `path` once the block has finished without an error."""
+    target = Path(os.path.realpath(path))  # Through a link, so that the link survives.
+    if target.exists() and not target.is_file():
+        raise StresskitError(f"Cannot write {path}: it is not a file. Give a file name.")
+    temporary = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.partial")
+    with explaining_write_errors(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            temporary.touch(exist_ok=False)
+            mode = (target if target.exists() else temporary).stat().st_mode
+            yield temporary
+            with temporary.open("rb+") as written:
+                os.fsync(written.fileno())
+            temporary.chmod(mode)
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def explaining_write_errors(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise WriteError(
+            f"Cannot write {path}: {error.strerror or error}. Make room, or choose another place."
+        ) from error
+
+
+class WriteError(StresskitError):
+    """The disk refused a write, which is no plugin's fault."""
+
+
+def file_hash(path: str | os.PathLike[str]) -> str:
+    """The SHA-256 of a file's bytes."""
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

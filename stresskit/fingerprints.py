@@ -1,0 +1,101 @@
+"""Hashes of data, settings and code, which are equal only where a computation would give the same answer."""
+
+import dataclasses
+import hashlib
+import json
+import os
+import platform
+import sys
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from stresskit.files import file_hash
+
+
+class Unrepeatable(TypeError):
+    """A value whose effect cannot be told from its content, such as a function or a missing seed."""
+
+
+def fingerprint(*parts: object) -> str:
+    """The SHA-256 of tables, arrays, settings, libraries, unfitted generators and plain values."""
+    return _sha256(json.dumps(_plain(parts)).encode())
+
+
+@cache
+def code_hash(package: str) -> str:
+    """The SHA-256 of every file of an imported package, so that an edit counts even without a new version."""
+    module = sys.modules[package]
+    if hasattr(module, "__path__"):
+        found = sorted((path, root) for root in module.__path__ for path in Path(root).rglob("*"))
+        files = {path.relative_to(root).as_posix(): path for path, root in found if path.is_file()}
+    elif source := getattr(module, "__file__", None):
+        files = {package: Path(source)}
+    else:
+        raise Unrepeatable(f"{package} has no source file")
+    return fingerprint({name: file_hash(path) for name, path in files.items() if "__pycache__" not in name})
+
+
+@cache
+def environment_hash() -> str:
+    """Covers stresskit's code, the platform and the version of every installed package."""
+    packages = sorted(f"{metadata['Name']} {metadata['Version']}" for metadata in _installed_metadata())
+    return fingerprint(code_hash("stresskit"), sys.version, platform.machine(), packages)
+
+
+def _installed_metadata() -> list[Any]:
+    return [distribution.metadata for distribution in distributions()]
+
+
+def _plain(value: object) -> object:
+    match value:
+        case None | bool() | int() | float() | str():
+            return value
+        case np.generic():
+            return _plain(value.item())
+        case np.ndarray() if value.dtype.kind in "biuf":
+            return ["array", str(value.dtype), value.shape, _sha256(value.tobytes())]
+        case np.ndarray() | pd.Index():
+            return _plain(value.tolist())
+        case pd.DataFrame():
+            return ["table", _plain(value.columns), _plain(value.index), _plain(value.to_numpy())]
+        case pd.Series():
+            return _plain(value.to_frame())
+        case pd.Period():
+            return ["period", value.freqstr, value.ordinal]
+        case Mapping():
+            return ["mapping", [[_plain(key), _plain(item)] for key, item in value.items()]]
+        case list() | tuple():
+            return ["sequence", [_plain(item) for item in value]]
+        case BaseModel():
+            return [_class(value), _plain(dict(value))]
+        case _ if hasattr(value, "get_params"):
+            return [_class(value), _parameters(value.get_params(deep=False))]
+        case _ if dataclasses.is_dataclass(value):
+            return [_class(value), [_plain(getattr(value, f.name)) for f in dataclasses.fields(value)]]
+    raise Unrepeatable(f"a {type(value).__name__} has no fingerprint")
+
+
+def _class(value: object) -> list[str]:
+    """The class's name and the code of each package that it inherits from, the libraries apart."""
+    kind = type(value)
+    packages = {parent.__module__.partition(".")[0] for parent in kind.__mro__}
+    own = packages - sys.stdlib_module_names - {"sklearn", "pydantic", "torch"}
+    return [kind.__module__, kind.__qualname__, *map(code_hash, sorted(own))]
+
+
+def _parameters(parameters: dict[str, Any]) -> object:
+    if parameters.get("random_state", 0) is None:
+        raise Unrepeatable("the generator has no seed")
+    files = [file_hash(v) for v in parameters.values() if isinstance(v, str) and os.path.isfile(v)]  # noqa: PTH113
+    return _plain([parameters, files])
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,138 @@
+"""Runs independent tasks here, in local processes or on a Dask cluster, with the same results."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, Self, TypeVar
+
+import joblib
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from threadpoolctl import threadpool_limits
+
+from stresskit.errors import PluginError, StresskitError
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+# A new process spends some seconds on imports, so less work than this is quicker without one.
+WORTH_A_POOL_SECONDS = 10.0
+
+
+class Workers:
+    """`count` is the number of local processes: None uses every core, once there is enough work for them.
+
+    `dask` is a scheduler's address, or "local". Use the object as a context manager, which closes the cluster.
+    """
+
+    def __init__(self, count: int | None = 1, dask: str | None = None, progress: bool = False) -> None:
+        self.count = count
+        self.dask = dask
+        self._pool_is_running = False
+        self._client: Any = None
+        self._resources = ExitStack()
+        console = Console(stderr=True)
+        self._bars = Progress(
+            "{task.description}",
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            console=console,
+            transient=True,
+            disable=not (progress and console.is_terminal),
+        )
+
+    def __enter__(self) -> Self:
+        if self.dask:
+            self._client = self._resources.enter_context(_dask_client(self.dask, self.count))
+        if not self._bars.disable:
+            self._resources.enter_context(self._bars)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._resources.close()
+
+    def map(
+        self, function: Callable[[Item], Answer], items: Iterable[Item], description: str
+    ) -> list[Answer]:
+        """`[function(item) for item in items]`. The function takes its seeds from the item."""
+        return list(self.each(function, items, description))
+
+    def each(
+        self, function: Callable[[Item], Answer], items: Iterable[Item], description: str
+    ) -> Iterator[Answer]:
+        """As `map`, but yields the answers in order as they arrive, so that each can be cached at once."""
+        tasks = [partial(_on_one_thread, function, item) for item in items]
+        answers = self._on_cluster(tasks) if self._client else self._on_this_machine(tasks)
+        return self.track(answers, description, len(tasks))
+
+    def track(self, items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+        """Yield `items` under a progress bar."""
+        bar = self._bars.add_task(escape(description), total=total)
+        try:
+            for item in items:
+                yield item
+                self._bars.advance(bar)
+        finally:
+            self._bars.remove_task(bar)
+
+    def _on_this_machine(self, tasks: list[partial[Answer]]) -> Iterator[Answer]:
+        started = time.perf_counter()
+        for done, task in enumerate(tasks):
+            left = len(tasks) - done
+            if left > 1 and self._pool_pays((time.perf_counter() - started) * left / max(done, 1)):
+                yield from self._in_pool(tasks[done:])
+                return
+            yield task()
+
+    def _pool_pays(self, seconds_left: float) -> bool:
+        if self.count is not None:
+            return self.count > 1
+        return joblib.cpu_count() > 1 and (self._pool_is_running or seconds_left > WORTH_A_POOL_SECONDS)
+
+    def _in_pool(self, tasks: list[partial[Answer]]) -> Iterator[Answer]:
+        self._pool_is_running = True
+        with joblib.parallel_config("loky", inner_max_num_threads=1):
+            # Without max_nbytes=None, joblib copies large arrays to a temporary folder and makes them read-only.
+            pool = joblib.Parallel(self.count or -1, return_as="generator", max_nbytes=None)
+        try:
+            yield from pool((task, (), {}) for task in tasks)
+        except BrokenExecutor as error:
+            raise PluginError("A worker process died, from a crash or for lack of memory.") from error
+
+    def _on_cluster(self, tasks: list[partial[Answer]]) -> Iterator[Answer]:
+        from distributed import KilledWorker
+
+        futures = [self._client.submit(task, pure=False) for task in tasks]
+        try:
+            for future in futures:
+                yield future.result()
+        except KilledWorker as error:
+            raise PluginError("A task ended every Dask worker that tried it.") from error
+
+
+def _on_one_thread(function: Callable[[Item], Answer], item: Item) -> Answer:
+    # The order of a threaded sum, and so its last digits, depends on the number of threads.
+    with threadpool_limits(1):
+        return function(item)
+
+
+def _dask_client(address: str, count: int | None) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise StresskitError("Dask is not installed. Install stresskit's `dask` extra.") from None
+    connect: Any = Client
+    if address == "local":
+        return connect(
+            n_workers=count, threads_per_worker=1, processes=True, host="127.0.0.1", dashboard_address=None
+        )
+    try:
+        return connect(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise StresskitError(f"Cannot reach the Dask scheduler at {address!r}: {error}") from None
