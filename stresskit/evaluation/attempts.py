@@ -1,0 +1,34 @@
+"""Calls into a generator that hand back its failure, so that one generator cannot stop a run."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from stresskit.errors import PluginError, StresskitError
+
+Answer = TypeVar("Answer")
+Failure = StresskitError | PluginError
+"""A refusal, which the user can put right, or a crash."""
+
+
+def attempt(action: str, work: Callable[[], Answer]) -> Answer | Failure:
+    """The answer of `work`, or the error that it raised."""
+    try:
+        return work()
+    except (StresskitError, PluginError) as error:
+        return error
+    except Exception as error:
+        return PluginError(f"The generator crashed while {action}: {error!r}")
+
+
+def answer_of(outcome: Answer | Failure) -> Answer:
+    """The answer of an attempt, or its error raised."""
+    if isinstance(outcome, StresskitError | PluginError):
+        raise outcome
+    return outcome
+
+
+def seed_for(seed: int, *purpose: str | int) -> int:
+    """A seed that depends on the run's seed and on what it is for, not on the order of the work."""
+    return int(np.random.SeedSequence([seed, *repr(purpose).encode()]).generate_state(1)[0]) % 2**31

@@ -1,0 +1,73 @@
+"""Proper scores of a sample against what happened. Lower is better."""
+
+import numpy as np
+
+from stresskit.arrays import Floats, Integers
+
+MAX_VARIOGRAM_PAIRS = 400
+
+
+def tail_crps(samples: Floats, outcome: Floats) -> Floats:
+    """CRPS with the quantile τ weighted by (2τ − 1)², after Gneiting and Ranjan (2011).
+
+    `samples` is (n, ...). With all weights 1, this sum is the fair CRPS.
+    """
+    errors = np.sort(samples, axis=0) - outcome
+    levels = np.linspace(0, 1, len(samples))
+    weights = 2 * (2 * levels - 1) ** 2 / len(samples)
+    score: Floats = np.tensordot(weights, np.maximum(errors, 0), 1) - np.tensordot(
+        weights * levels, errors, 1
+    )
+    return score
+
+
+def energy_score(samples: Floats, outcome: Floats) -> float:
+    """The fair energy score E‖X − y‖ − ½ E‖X − X′‖ of (n, cells) samples, in memory of order n²."""
+    errors = samples - outcome
+    n = len(samples)
+    distances = np.sqrt(squared_distances(errors, errors))
+    return float(np.linalg.norm(errors, axis=1).mean() - distances.sum() / (2 * n * (n - 1)))
+
+
+def squared_distances(left: Floats, right: Floats) -> Floats:
+    """Between the rows of two matrices, by one matrix product."""
+    centre = right.mean(axis=0)
+    left, right = left - centre, right - centre
+    squares: Floats = left @ (-2 * right.T)
+    squares += np.einsum("ij,ij->i", left, left)[:, None]
+    squares += np.einsum("ij,ij->i", right, right)
+    return np.maximum(squares, 0, out=squares)
+
+
+def variogram_score(samples: Floats, outcome: Floats, pairs: Integers) -> float:
+    """The mean of (|y_i − y_j|^½ − E|X_i − X_j|^½)² over (2, k) `pairs` of cells; Scheuerer and Hamill (2015)."""
+    first, second = pairs
+    by_cell = np.ascontiguousarray(samples.T)
+    expected = np.sqrt(np.abs(by_cell[first] - by_cell[second])).mean(axis=1)
+    return float(np.mean((np.sqrt(np.abs(outcome[first] - outcome[second])) - expected) ** 2))
+
+
+def neighbouring_pairs(steps: int, variables: int) -> Integers:
+    """Pairs of flattened cells that share a step, or a variable and adjacent steps; thinned evenly if many."""
+    cells = np.arange(steps * variables).reshape(steps, variables)
+    first, second = np.triu_indices(variables, 1)
+    every = np.arange(steps * len(first))
+    step, pair = np.divmod(_thinned(every), max(len(first), 1))
+    earlier = _thinned(cells[:-1].ravel())
+    return np.hstack([[cells[step, first[pair]], cells[step, second[pair]]], [earlier, earlier + variables]])
+
+
+def _thinned(positions: Integers) -> Integers:
+    count = min(len(positions), MAX_VARIOGRAM_PAIRS)
+    return positions[np.linspace(0, len(positions) - 1, count).round().astype(int)]
+
+
+def rank_of(samples: Floats, outcome: Floats, rng: np.random.Generator) -> Floats:
+    """The probability integral transform: uniform on (0, 1) if the outcome is one more sample.
+
+    Ties, as at a rate's floor, are broken at random. The answer is NaN where the outcome is.
+    """
+    below = (samples < outcome).sum(axis=0)
+    tied = (samples == outcome).sum(axis=0)
+    rank = (below + rng.random(outcome.shape) * (tied + 1)) / (len(samples) + 1)
+    return np.where(np.isnan(outcome), np.nan, rank)

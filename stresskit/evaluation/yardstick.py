@@ -1,0 +1,63 @@
+"""The scales on which forecasts are scored and paths are measured, set from training rows alone."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stresskit.arrays import Floats
+from stresskit.data.coordinates import Coordinates
+from stresskit.data.inference import infer_variables
+from stresskit.data.variables import Variable
+from stresskit.evaluation.statistics import correlate_columns, mean_of, ranks
+
+PERSISTENT = 0.85
+"""Above this autocorrelation, decades of a level hold only a few swings, so its changes are measured."""
+
+
+class Yardstick:
+    """What the training rows say about each variable that moves. Arrays end in (rows, variables)."""
+
+    def __init__(self, training: pd.DataFrame, overrides: Any, horizon: int) -> None:
+        self.variables: tuple[Variable, ...] = infer_variables(training, overrides).variables
+        self.names = [variable.name for variable in self.variables]
+        self.coordinates = Coordinates(self.variables)
+        values = training[self.names].to_numpy(float)
+        encoded = self.coordinates.encode(values)
+        order = ranks(encoded)
+        self.persistent = correlate_columns(order[1:], order[:-1]) > PERSISTENT
+        self.spread = _typical_size(self.stationary(values))
+        """(variables,) the usual distance of a stationary series from its mean; NaN if it never moves."""
+        self.step_scale = _step_scales(self.coordinates.link(values), horizon)
+        """(horizon, variables) the same for the change over each number of steps, on the scoring scale."""
+
+    def link(self, values: Floats) -> Floats:
+        """The scoring scale: 100·log for indices and prices, the published units for the rest."""
+        return self.coordinates.link(values)
+
+    def stationary(self, values: Floats) -> Floats:
+        """The model's series, or their changes where they are persistent. The first two rows are dropped."""
+        encoded = self.coordinates.encode(values)[..., 1:, :]
+        return np.where(self.persistent, np.diff(encoded, axis=-2), encoded[..., 1:, :])
+
+    def select(self, values: Floats, names: Sequence[str]) -> Floats:
+        """`values` with the columns `names`, laid out as the yardstick's own; NaN for those that it lacks."""
+        return reorder(values, names, self.names)
+
+
+def reorder(values: Floats, names: Sequence[str], wanted: Sequence[str]) -> Floats:
+    """Pick the last axis by name, with NaN for a name that is absent."""
+    positions = pd.Index(names).get_indexer(pd.Index(wanted))
+    return np.where(positions >= 0, values[..., positions], np.nan)
+
+
+def _typical_size(series: Floats) -> Floats:
+    size = mean_of(np.abs(series - mean_of(series, axis=0)), axis=0)
+    return np.where(size > 1e-9 * mean_of(np.abs(series), axis=0), size, np.nan)
+
+
+def _step_scales(linked: Floats, horizon: int) -> Floats:
+    scales = pd.DataFrame([_typical_size(linked[step:] - linked[:-step]) for step in range(1, horizon + 1)])
+    # A short series has few long changes, and their spread says little: a scale never shrinks with the step.
+    return scales.ffill().cummax().to_numpy(float)
