@@ -26,7 +26,8 @@ class Series(Data):
     name: str
     x: list[float] | list[str]
     y: Numbers
-    style: Literal["line", "dashed", "points", "bars"] = "line"
+    style: Literal["line", "dashed", "points", "bars", "observed", "outcomes"] = "line"
+    """`observed` is history, as a black line; `outcomes` are what came later, as black dots."""
 
 
 class Band(Data):

@@ -1,0 +1,78 @@
+"""Draws matrices side by side on one colour scale."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+
+from stresskit.arrays import Floats
+from stresskit.charts import style
+from stresskit.charts.layout import LINE, Sheet, fit, text_width
+from stresskit.exhibits import HeatMap
+
+_DIVERGING = LinearSegmentedColormap.from_list(
+    "diverging", ["#b2341f", "#f4b690", "#f7f8fa", "#8fbbe0", "#14508f"]
+)
+_SEQUENTIAL = LinearSegmentedColormap.from_list("sequential", ["#f7f8fa", "#8fbbe0", "#14508f"])
+_GAP = 0.16
+_SCALE = 0.55
+_LONGEST_LABEL = 1.7
+_LARGEST_CELL = 0.36
+_SMALLEST_TYPE = 5.0
+
+
+def draw_heat_map(heat_map: HeatMap) -> Sheet:
+    rows, columns = max(len(heat_map.rows), 1), max(len(heat_map.columns), 1)
+    left, below = (
+        min(max(map(text_width, names), default=0), _LONGEST_LABEL) + 0.1
+        for names in (heat_map.rows, heat_map.columns)
+    )
+    across = max(1, min(len(heat_map.matrices), 3 if columns <= 10 and len(heat_map.matrices) != 4 else 2))
+    cell = min(((style.WIDTH - left - _SCALE) / across - _GAP) / columns, _LARGEST_CELL, 6.0 / rows)
+    width, height = cell * columns, cell * rows
+    down = max(1, math.ceil(len(heat_map.matrices) / across))
+    above = 2 * LINE + 0.08 if any(1.1 * text_width(name) > width for name in heat_map.matrices) else 0.22
+    sheet = Sheet(down * (above + height) + below)
+
+    low, high = heat_map.limits
+    colours = ScalarMappable(Normalize(low, high), _DIVERGING if low < 0 < high else _SEQUENTIAL)
+    for index, (name, matrix) in enumerate(heat_map.matrices.items()):
+        row, column = divmod(index, across)
+        axes = sheet.place(left + column * (width + _GAP), row * (above + height) + above, width, height)
+        _draw_matrix(axes, np.array(matrix, dtype=float, ndmin=2), colours, numbered=cell >= 0.21)
+        axes.set_title(fit(name, width / 1.1, lines=2))
+        size = min(style.FONT_SIZE, max(cell * 66, _SMALLEST_TYPE))
+        step = math.ceil(size / 72 / cell)
+        lowest = index + across >= len(heat_map.matrices)
+        axes.set_yticks(*_ticks(heat_map.rows if column == 0 else [], step, size), size=size)
+        axes.set_xticks(*_ticks(heat_map.columns if lowest else [], step, size), size=size, rotation=90)
+    bar = sheet.place(left + across * (width + _GAP), above, 0.08, min(height, 1.6))
+    sheet.colorbar(colours, cax=bar, ticks=[low, (low + high) / 2, high], format="%.3g")
+    bar.tick_params(pad=2, length=0)
+    return sheet
+
+
+def _ticks(names: list[str], step: int, size: float) -> tuple[range, list[str]]:
+    """Every name where there is room, and evenly spaced ones otherwise."""
+    return range(0, len(names), step), [
+        fit(n, _LONGEST_LABEL * style.FONT_SIZE / size) for n in names[::step]
+    ]
+
+
+def _draw_matrix(axes: Axes, values: Floats, colours: ScalarMappable, numbered: bool) -> None:
+    shades = colours.cmap.with_extremes(bad=style.RULE)
+    axes.imshow(values, cmap=shades, norm=colours.norm, interpolation="nearest", aspect="auto")
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0, pad=3)
+    if not numbered:
+        return
+    dark = np.asarray(shades(colours.norm(values)))[..., :3].mean(axis=-1) < 0.5
+    for (row, column), value in np.ndenumerate(values):
+        if np.isfinite(value):
+            text = f"{value:z.{2 if abs(value) < 10 else 0}f}".replace("0.", ".", abs(value) < 1).replace(
+                "-", "−"
+            )
+            ink = "white" if dark[row, column] else style.INK
+            axes.text(column, row, text, ha="center", va="center", size=6.5, color=ink)

@@ -1,0 +1,1 @@
+"""The report's content, built once for every reporter to render."""
