@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from stresskit.generators.paths import Paths
     from stresskit.hookspecs import hookimpl
     from stresskit.registry import load, make_generator
+    from stresskit.runs.audit.comparison import compare
+    from stresskit.runs.audit.integrity import verify
+    from stresskit.runs.audit.monitoring import monitor
     from stresskit.runs.runner import run
 
 __all__ = [
@@ -21,13 +24,16 @@ __all__ = [
     "Paths",
     "PluginError",
     "StresskitError",
+    "compare",
     "hookimpl",
     "load",
     "make_generator",
+    "monitor",
     "read_history",
     "read_scenario",
     "read_scenarios",
     "run",
+    "verify",
 ]
 
 # Imported on first use, so that the command line starts without pandas or scikit-learn.
@@ -35,13 +41,16 @@ _HOMES = {
     "Condition": "generators.conditions",
     "Generator": "generators.base",
     "Paths": "generators.paths",
+    "compare": "runs.audit.comparison",
     "hookimpl": "hookspecs",
     "load": "registry",
     "make_generator": "registry",
+    "monitor": "runs.audit.monitoring",
     "read_history": "data.reading",
     "read_scenario": "data.scenario_files",
     "read_scenarios": "data.scenario_files",
     "run": "runs.runner",
+    "verify": "runs.audit.integrity",
 }
 
 if not TYPE_CHECKING:

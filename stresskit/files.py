@@ -36,13 +36,9 @@ def explaining_write_errors(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise WriteError(
+        raise StresskitError(
             f"Cannot write {path}: {error.strerror or error}. Make room, or choose another place."
         ) from error
-
-
-class WriteError(StresskitError):
-    """The disk refused a write, which is no plugin's fault."""
 
 
 def file_hash(path: str | os.PathLike[str]) -> str:

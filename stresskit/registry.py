@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
 
 import pluggy
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 DISTRIBUTION = "stresskit-macro"
 
+Base = TypeVar("Base")
 PluginKind = Literal["generator", "validator", "reporter"]
 KINDS: tuple[PluginKind, ...] = get_args(PluginKind)
 
@@ -80,11 +81,20 @@ def installed() -> Registry:
     return registry
 
 
-def plugin_class(kind: PluginKind, name: str) -> type[Any]:
-    return installed().find(kind, name).load()
+def built_in(kind: PluginKind) -> list[str]:
+    """The names of stresskit's own plugins of one kind."""
+    return [name for name, plugin in installed().plugins[kind].items() if plugin.distribution == DISTRIBUTION]
 
 
-def make_generator(name: str, **params: Any) -> Generator:
+def plugin_class(kind: PluginKind, name: str, base: type[Base] | None = None) -> type[Base]:
+    """The class behind a name, which must derive from `base` if that is given."""
+    loaded = installed().find(kind, name).load()
+    if base and not issubclass(loaded, base):
+        raise PluginError(f"The {kind} {name!r} is not a subclass of {base.__module__}.{base.__name__}.")
+    return loaded
+
+
+def make_generator(name: str, /, **params: Any) -> Generator:
     """An unfitted generator, such as `make_generator("cvae", horizon=13, random_state=0)`."""
     generator: Generator = plugin_class("generator", name)()
     known = generator.get_params(deep=False)

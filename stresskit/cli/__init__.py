@@ -44,6 +44,7 @@ def build_app() -> App:
         version=lambda: version(DISTRIBUTION),
         default_parameter=Parameter(negative=()),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for place, (name, (target, summary)) in enumerate(COMMANDS.items()):
         app.command(f"stresskit.cli.{target}", name=name, help=summary, sort_key=place)

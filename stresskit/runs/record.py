@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from pydantic import Field
 
 from stresskit.data.library import Library
 from stresskit.data.variables import Variable
 from stresskit.evaluation.results import Result
-from stresskit.exhibits import Data
+from stresskit.runs.manifest import Provenance
 from stresskit.settings import Settings
 
 if TYPE_CHECKING:
@@ -37,38 +38,18 @@ class ModelRecord(Settings):
 class Monitoring(Settings):
     """The suite's `[monitoring]` table: when later data should send the model back for review."""
 
-    band: float = 0.9
+    band: float = Field(default=0.9, gt=0, lt=1)
     """The forecast's central band, in which actuals are expected."""
-    max_share_outside: float = 0.3
-    """The first trigger: more than this share of all actuals lies outside the band."""
-    extreme_band: float = 0.998
-    """The second trigger: any actual lies outside this band."""
+    false_alarm: float = Field(default=0.05, gt=0, lt=1)
+    """How often a correct model may breach a trigger. The two triggers share it equally."""
 
-
-class PluginVersion(Data):
-    kind: str
-    name: str
-    distribution: str
-    version: str
-    code: str
-    """The SHA-256 of its package's files."""
-
-
-class Provenance(Data):
-    """The facts of the manifest that are known before the reports are written."""
-
-    created: str
-    """The time in UTC, as ISO 8601."""
-    seed: int | None = None
-    settings: dict[str, Any] = {}
-    """The suite with every default filled in."""
-    settings_hash: str = ""
-    inputs: dict[str, str] = {}
-    """The SHA-256 of each input file, by its path from the suite's folder."""
-    python: str = ""
-    packages: dict[str, str] = {}
-    plugins: list[PluginVersion] = []
-    plugin_problems: list[str] = []
+    def triggers(self) -> dict[str, str]:
+        """Each trigger's name, and its meaning in words."""
+        rare = f"than in {1 - self.false_alarm / 2:.1%} of the forecast's own paths"
+        return {
+            "Breadth": f"More actuals lie outside the {100 * self.band:g}% band {rare}.",
+            "Depth": f"The worst actual lies further from the median, for the width of its band, {rare}.",
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +67,8 @@ class GeneratorRecord:
     """Why each of the other scenarios has no paths."""
     error: str | None = None
     """Why it could not be fitted or sampled."""
+    crashed: bool = False
+    """Whether that error is the plugin's fault, as opposed to data that it cannot use."""
 
 
 @dataclass(frozen=True, eq=False)

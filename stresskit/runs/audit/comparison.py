@@ -1,0 +1,145 @@
+"""What changed between two runs: data, settings, software, verdicts, scores and scenarios."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from stresskit.exhibits import Cell, Table
+from stresskit.runs.audit.differences import differences
+from stresskit.runs.audit.integrity import Verification, verify
+from stresskit.runs.manifest import Manifest, Provenance
+from stresskit.runs.stored import StoredData, StoredResults, frame_of, read_paths
+
+Rows = Iterator[list[Cell]]
+SHORT_HASH = 12
+
+
+@dataclass(frozen=True)
+class _Run:
+    folder: Path
+    verification: Verification
+    manifest: Manifest
+    data: StoredData
+    results: StoredResults
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Self:
+        folder = Path(path)
+        files = Manifest.read(folder), StoredData.read(folder), StoredResults.read(folder)
+        return cls(folder, verify(folder), *files)
+
+    @property
+    def subject(self) -> str:
+        return self.results.verdicts[0].generator if self.results.verdicts else ""
+
+
+def compare(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> list[Table]:
+    """One table for each part that differs. The two generators under validation are paired, whatever their keys."""
+    before, after = _Run.read(first), _Run.read(second)
+    subjects = " → ".join(dict.fromkeys([before.subject, after.subject]))
+    altered: Rows = ([str(run.folder), p] for run in (before, after) for p in run.verification.problems)
+    tables = [
+        Table(
+            title="Files that are not as they were written", columns=["Run", "Problem"], rows=list(altered)
+        ),
+        _table("Data", _data(before, after)),
+        _table("Settings", _rows(_settings(before), _settings(after))),
+        _table("Software", software_changes(before.manifest, after.manifest)),
+        _table("Verdicts", _rows(_verdicts(before), _verdicts(after))),
+        _table(f"Scores of {subjects}", _rows(_scores(before), _scores(after))),
+        _table(f"Scenarios of {subjects}: the median path", _scenarios(before, after)),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def software_changes(before: Provenance, after: Provenance) -> Rows:
+    def versions(run: Provenance) -> dict[str, str]:
+        code = {f"code of the {p.kind} {p.name}": p.code[:SHORT_HASH] for p in run.plugins}
+        return {"Python": run.python, **run.packages, **code}
+
+    return (row for row in _rows(versions(before), versions(after)) if None not in row)
+
+
+def _table(title: str, rows: Rows) -> Table:
+    return Table(title=title, columns=["What", "Before", "After"], rows=list(rows))
+
+
+def _rows(before: dict[str, Any], after: dict[str, Any]) -> Rows:
+    return ([place, _cell(old), _cell(new)] for place, old, new in differences(before, after))
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, dict):
+        return "present"
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, bool | list) else value
+
+
+def _data(before: _Run, after: _Run) -> Rows:
+    def facts(run: _Run) -> dict[str, Any]:
+        periods = run.data.history.periods
+        return {
+            "file": {name: digest[:SHORT_HASH] for name, digest in run.manifest.inputs.items()},
+            "first period": periods[0],
+            "jump-off": periods[-1],
+            "last held-out period": run.data.held_out.periods[-1] if run.data.held_out else None,
+            "variable": {variable.name: variable.model_dump() for variable in run.data.variables},
+            "library": {f"{s.name} ({s.label}, from {s.path.periods[0]})": {} for s in run.data.library},
+        }
+
+    yield from _rows(facts(before), facts(after))
+    yield from _revisions(*(_all_rows(run.data) for run in (before, after)))
+
+
+def _all_rows(data: StoredData) -> pd.DataFrame:
+    return pd.concat([data.history.to_frame(), frame_of(data.held_out)]).rename(index=str)
+
+
+def _revisions(before: pd.DataFrame, after: pd.DataFrame) -> Rows:
+    before, after = before.align(after, join="inner")
+    for name in before:
+        old, new = before[name], after[name]
+        revised = (old != new) & (old.notna() | new.notna())
+        if revised.any():
+            worst = (new - old)[revised].abs().fillna(np.inf).idxmax()
+            what = f"{name}: {revised.sum()} revised, most in {worst}"
+            yield [what, *(None if np.isnan(value) else float(value) for value in (old[worst], new[worst]))]
+
+
+def _settings(run: _Run) -> dict[str, Any]:
+    return {"under validation": run.subject, **run.manifest.settings}
+
+
+def _verdicts(run: _Run) -> dict[str, Any]:
+    statuses: dict[str, Any] = {}
+    for verdicts in run.results.verdicts[:1]:
+        statuses["overall"] = verdicts.overall.status
+        statuses |= {f"use: {use}": verdict.status for use, verdict in verdicts.uses.items()}
+    for result in run.results.results:
+        challenger = "" if result.generator == run.subject else f"challenger {result.generator}: "
+        statuses[challenger + result.validator] = result.status
+    return statuses
+
+
+def _scores(run: _Run) -> dict[str, Any]:
+    return {r.validator: r.metrics for r in run.results.results if r.generator == run.subject}
+
+
+def _scenarios(before: _Run, after: _Run) -> Rows:
+    def extremes(run: _Run) -> dict[str, Any]:
+        found = {}
+        for scenario, paths in read_paths(run.folder, run.subject).items():
+            median = paths.groupby(level="period", sort=False).median()
+            found[scenario] = {name: _range(median[name]) for name in median}
+        return found
+
+    return _rows(extremes(before), extremes(after))
+
+
+def _range(path: "pd.Series[float]") -> str:
+    return f"low {path.min():.5g} ({path.idxmin()}), high {path.max():.5g} ({path.idxmax()})"

@@ -1,0 +1,132 @@
+"""Places the actuals that came after a run in that run's stored fans."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from stresskit.arrays import Floats
+from stresskit.data.history import as_history
+from stresskit.data.library import Scenario
+from stresskit.data.reading import read_history
+from stresskit.data.vintage import align
+from stresskit.errors import StresskitError
+from stresskit.exhibits import Cell, Table
+from stresskit.runs.audit.integrity import intact_manifest
+from stresskit.runs.manifest import Manifest
+from stresskit.runs.record import FORECAST, Monitoring
+from stresskit.runs.stored import StoredData, StoredResults, read_paths
+
+
+@dataclass(frozen=True, eq=False)
+class Monitor:
+    actuals: pd.DataFrame
+    """One row for each period and variable: the actual, the forecast's band and median, and the percentile."""
+    tables: list[Table]
+    breached: list[str]
+    """The names of the triggers that were breached."""
+    notes: list[str]
+
+
+def monitor(run: str | os.PathLike[str], history: pd.DataFrame) -> Monitor:
+    """Hold the periods of `history` after a stored run's jump-off against that run's forecast."""
+    folder = Path(run)
+    settings = Monitoring.parse(intact_manifest(folder).settings.get("monitoring"), "[monitoring]")
+    fans = next((read_paths(folder, v.generator) for v in StoredResults.read(folder).verdicts), {})
+    if FORECAST not in fans:
+        raise StresskitError(f"The run in {folder} holds no forecast to monitor.")
+    actual, notes = _actuals(as_history(history), StoredData.read(folder), fans[FORECAST])
+    seen = actual.notna().to_numpy()
+    outcome = actual.to_numpy()[seen]
+    draws = {name: paths.to_numpy().reshape(-1, *actual.shape)[:, seen] for name, paths in fans.items()}
+    band = _band(draws[FORECAST], settings.band)
+    cells = pd.DataFrame(
+        {"actual": outcome, **dict(zip(("lower", "median", "upper"), band, strict=True))},
+        index=pd.MultiIndex.from_product([actual.index, actual.columns], names=["period", "variable"])[
+            seen.ravel()
+        ],
+    ).assign(percentile=50 * ((draws[FORECAST] < outcome).mean(0) + (draws[FORECAST] <= outcome).mean(0)))
+    triggers = _triggers(_reach(draws[FORECAST], band), _reach(outcome, band), settings)
+    tables = [_by_variable(cells, settings.band), _by_scenario(draws, outcome, settings.band), triggers]
+    return Monitor(cells, tables, [str(row[0]) for row in triggers.rows if row[-1] == "breached"], notes)
+
+
+def read_newer_history(run: Path, files: list[Path], sheet: str | None = None) -> pd.DataFrame:
+    """Read files as the run read its own, so that a quarter is made from its months in the same way."""
+    stored = Manifest.read(run).settings.get("data", {})
+    options = {key: stored[key] for key in ("columns", "frequency", "aggregate") if key in stored}
+    workbook = any(file.suffix.lower().startswith((".xls", ".ods")) for file in files)
+    return read_history(files, sheet=sheet or (stored.get("sheet") if workbook else None), **options)
+
+
+def _actuals(newer: pd.DataFrame, data: StoredData, forecast: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The horizon's actuals, on the run's own vintage."""
+    known = data.history.to_frame()[forecast.columns]
+    jump_off, horizon = known.index[-1], len(forecast.index.unique("period"))
+    if newer.index.dtype != known.index.dtype:
+        raise StresskitError(
+            f"The run's periods are like {jump_off}, but the new data's like {newer.index[-1]}."
+        )
+    shared = newer[[name for name in known if name in newer]]
+    if shared.columns.empty:
+        raise StresskitError(f"The new data has none of the run's variables: {', '.join(known.columns)}.")
+    later, earlier = shared.loc[jump_off + 1 : jump_off + horizon], shared.loc[:jump_off]
+    if later.isna().to_numpy().all():
+        raise StresskitError(f"The new data has no value from {jump_off + 1} to {jump_off + horizon}.")
+    table = Scenario("the new data", "", later, None if earlier.empty else earlier)
+    actual, notes = align(table, known, [v for v in data.variables if v.name in known], horizon)
+    if absent := [name for name in known.columns if name not in newer]:
+        notes = [*notes, f"Not in the new data, so not monitored: {', '.join(absent)}."]
+    return actual, notes
+
+
+def _band(draws: Floats, width: float) -> Floats:
+    return np.quantile(draws, [(1 - width) / 2, 0.5, (1 + width) / 2], axis=0)
+
+
+def _reach(values: Floats, band: Floats) -> Floats:
+    """The distance from the median, where 1 is the band's edge on that side."""
+    lower, median, upper = band
+    room = np.where(values > median, upper - median, median - lower)
+    # At a floor one side of the band has no width, so the other side lends its scale.
+    room = np.where(room > 0, room, upper - lower)
+    distance = np.abs(values - median)
+    return np.divide(distance, room, out=np.zeros_like(distance), where=room > 0)
+
+
+def _triggers(simulated: Floats, actual: Floats, settings: Monitoring) -> Table:
+    """The limits come from the stored paths, since a path's cells are far from independent."""
+    statistics = {"Breadth": lambda reach: (reach > 1).mean(-1), "Depth": lambda reach: reach.max(-1)}
+    rows: list[list[Cell]] = []
+    for name, statistic in statistics.items():
+        limit = float(np.quantile(statistic(simulated), 1 - settings.false_alarm / 2, method="higher"))
+        value = float(statistic(actual))
+        rows.append([name, value, limit, "breached" if value > limit else "not breached"])
+    note = " ".join(f"{name}: {meaning}" for name, meaning in settings.triggers().items())
+    return Table(title="Triggers", columns=["Trigger", "Value", "Limit", "State"], rows=rows, note=note)
+
+
+def _by_variable(cells: pd.DataFrame, width: float) -> Table:
+    rows: list[list[Cell]] = []
+    for name, own in cells.groupby(level="variable", sort=False):
+        outside = (own["actual"] < own["lower"]) | (own["actual"] > own["upper"])
+        furthest = (own["percentile"] - 50).abs().argmax()
+        numbers = own.iloc[furthest][["actual", "lower", "upper", "percentile"]].tolist()
+        rows.append([str(name), f"{outside.sum()} of {len(own)}", str(own.index[furthest][0]), *numbers])
+    return Table(
+        title=f"Actuals in the forecast's {100 * width:g}% band",
+        columns=["Variable", "Outside", "Furthest", "Actual", "Lower", "Upper", "Percentile"],
+        rows=rows,
+    )
+
+
+def _by_scenario(draws: dict[str, Floats], outcome: Floats, width: float) -> Table:
+    rows: list[list[Cell]] = []
+    for name, paths in draws.items():
+        lower, _, upper = _band(paths, width)
+        rows.append([name, f"{((lower <= outcome) & (outcome <= upper)).sum()} of {len(outcome)}"])
+    return Table(
+        title=f"Actuals inside each fan's {100 * width:g}% band", columns=["Fan", "Inside"], rows=rows
+    )

@@ -1,0 +1,144 @@
+"""A run folder that holds one whole run or none, whatever interrupts its writing.
+
+A run is written to `.stresskit/draft`. One rename to `.stresskit/ready` declares it whole, and only then is
+the earlier run touched. If the moves that follow are cut short, the next run in the folder finishes them.
+"""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from stresskit.cache import Cache
+from stresskit.errors import StresskitError
+from stresskit.files import explaining_write_errors, file_hash
+from stresskit.runs.manifest import Manifest
+
+WORK = ".stresskit"
+MANIFEST = Manifest.file_name
+
+
+class RunFolder:
+    """Get one from `open_run_folder`, write files under `draft`, and call `commit`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.draft = path / WORK / "draft"
+        self.scratch = self.draft / WORK
+        """Free for temporary files, which are no part of the run."""
+        self._ready = path / WORK / "ready"
+        self._retired = path / WORK / "retired"
+
+    def cache(self) -> Cache:
+        """Kept inside this folder. The same user's run folders beside it are read too."""
+        own = self.path.resolve() / WORK / "cache"
+        owner = own.parent.stat().st_uid
+        others = []
+        for other in own.parents[2].glob(f"*/{WORK}/cache"):
+            with suppress(OSError):
+                if other != own and other.stat().st_uid == owner:
+                    others.append(other)
+        return Cache(own, others)
+
+    def commit(self, manifest: Manifest) -> Manifest:
+        """Replace the earlier run by the draft, and return its manifest with the files' hashes."""
+        with explaining_write_errors(self.path):
+            outputs = {name: file_hash(self.draft / name) for name in files_under(self.draft)}
+            sealed = manifest.model_copy(update={"outputs": outputs}).sealed()
+            sealed.write(self.draft)
+            for name in (*outputs, MANIFEST):
+                with (self.draft / name).open("rb+") as file:
+                    os.fsync(file.fileno())
+            self.refuse_to_overwrite(outputs)
+            self.draft.rename(self._ready)
+            try:
+                self.finish_moving_in()
+            except KeyboardInterrupt:
+                self.finish_moving_in()
+                raise
+        return sealed
+
+    def refuse_to_overwrite(self, names: Iterable[str]) -> None:
+        """Raise unless each of these files is absent, or exactly as an earlier run wrote it."""
+        written = self.earlier_outputs()
+        for name in names:
+            path = self.path / name
+            blocked = any(parent.is_file() for parent in path.parents)
+            if blocked or (os.path.lexists(path) and not _has_hash(path, written.get(name))):
+                cause = "was changed after stresskit wrote it" if name in written else "is not stresskit's"
+                raise StresskitError(
+                    f"{path.parent if blocked else path} {cause}, and the run would overwrite it. "
+                    "Move it away, or choose another folder with --out."
+                )
+
+    def earlier_outputs(self) -> dict[str, str]:
+        if not os.path.lexists(self.path / MANIFEST):
+            return {}
+        try:
+            return Manifest.read(self.path).outputs
+        except StresskitError as error:
+            raise StresskitError(f"{error} To keep it safe, choose another folder with --out.") from None
+
+    def finish_moving_in(self) -> None:
+        """Can be repeated from any point. The folder has no manifest while it holds a mixture."""
+        if (self._ready / MANIFEST).exists():
+            self._remove_earlier_run()
+            names = [name for name in files_under(self._ready) if name != MANIFEST]
+            self.refuse_to_overwrite(names)
+            for name in (*names, MANIFEST):
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                (self._ready / name).rename(self.path / name)
+        shutil.rmtree(self._ready, ignore_errors=True)
+
+    def _remove_earlier_run(self) -> None:
+        self._retired.mkdir(exist_ok=True)
+        if (self.path / MANIFEST).exists():
+            (self.path / MANIFEST).replace(self._retired / MANIFEST)
+        if (self._retired / MANIFEST).exists():
+            for name, digest in Manifest.read(self._retired).outputs.items():
+                path = self.path / name
+                if _has_hash(path, digest):
+                    path.unlink()
+                    if path.parent != self.path and not any(path.parent.iterdir()):
+                        path.parent.rmdir()
+        shutil.rmtree(self._retired)
+
+
+@contextmanager
+def open_run_folder(path: str | os.PathLike[str]) -> Iterator[RunFolder]:
+    """Lock the folder for one run. Without a `commit`, an earlier run there stays as it was."""
+    folder = RunFolder(Path(path))
+    work = folder.path / WORK
+    lock = FileLock(work / "lock")
+    with explaining_write_errors(path):
+        work.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise StresskitError(
+                f"Another run is writing to {path}. Wait for it, or choose another folder with --out."
+            ) from None
+    try:
+        with explaining_write_errors(path):
+            (work / ".gitignore").write_text("*\n", encoding="utf-8")
+            folder.finish_moving_in()
+            folder.refuse_to_overwrite(folder.earlier_outputs())
+            shutil.rmtree(folder.draft, ignore_errors=True)
+            folder.draft.mkdir()
+        yield folder
+    finally:
+        shutil.rmtree(folder.draft, ignore_errors=True)
+        lock.release()
+
+
+def files_under(folder: Path) -> list[str]:
+    """The names of a run's files, without stresskit's working files."""
+    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return sorted(name.as_posix() for name in names if name.parts[0] != WORK)
+
+
+def _has_hash(path: Path, digest: str | None) -> bool:
+    return path.is_file() and file_hash(path) == digest

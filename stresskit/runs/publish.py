@@ -1,0 +1,101 @@
+"""Writes a record into a run folder: results, data, models, paths, reports and last the manifest."""
+
+import errno
+import shutil
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from stresskit.evaluation.verdicts import verdicts
+from stresskit.files import explaining_write_errors
+from stresskit.runs.document.build import build_document
+from stresskit.runs.document.reporter import Reporter
+from stresskit.runs.folder import RunFolder, files_under
+from stresskit.runs.manifest import Manifest
+from stresskit.runs.provenance import path_from
+from stresskit.runs.record import RunRecord
+from stresskit.runs.stored import StoredData, StoredResults, model_file, paths_file
+from stresskit.scenarios.export import write_paths
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def publish(
+    record: RunRecord,
+    reporters: Mapping[str, Reporter],
+    folder: RunFolder,
+    inputs_folder: Path,
+    suite: dict[str, Any] | None = None,
+) -> Manifest:
+    """Write and commit. A plugin that crashes while writing is named in the manifest's `errors`."""
+    errors = [f"The generator {g.key!r} failed: {g.error}" for g in record.generators.values() if g.crashed]
+    with explaining_write_errors(folder.path):
+        _write_evidence(record, folder.draft)
+        for owner, write in _plugins_writers(record, reporters).items():
+            try:
+                _write_apart(write, folder)
+            except Exception as error:
+                if refusal := _lack_of_room(error):
+                    raise refusal from None
+                errors.append(f"The {owner} could not write its files: {type(error).__name__}: {error}")
+    way_to_inputs = path_from(folder.path, inputs_folder) if record.provenance.inputs else ""
+    manifest = Manifest(**dict(record.provenance), suite=suite, inputs_folder=way_to_inputs, errors=errors)
+    return folder.commit(manifest)
+
+
+def stored_results(record: RunRecord) -> StoredResults:
+    keys = dict.fromkeys([*record.generators, *(result.generator for result in record.results)])
+    return StoredResults(
+        verdicts=[verdicts(record.results, key) for key in keys],
+        results=record.results,
+        design=list(record.design.exhibits) if record.design else [],
+    )
+
+
+def _write_evidence(record: RunRecord, draft: Path) -> None:
+    stored_results(record).write(draft)
+    StoredData.of(record.history, record.held_out, list(record.variables), record.library).write(draft)
+    for key, generator in record.generators.items():
+        if generator.paths:
+            write_paths(generator.paths.values(), paths_file(draft, key))
+
+
+def _plugins_writers(
+    record: RunRecord, reporters: Mapping[str, Reporter]
+) -> dict[str, Callable[[Path], object]]:
+    def save(fitted: Any, key: str, folder: Path) -> None:
+        model_file(folder, key).parent.mkdir()
+        fitted.save(model_file(folder, key))
+
+    writers: dict[str, Callable[[Path], object]] = {
+        f"generator {key!r}": partial(save, generator.fitted, key)
+        for key, generator in record.generators.items()
+        if generator.fitted is not None
+    }
+    if reporters:
+        document = build_document(record)
+        writers |= {f"reporter {name!r}": partial(r.write, document) for name, r in reporters.items()}
+    return writers
+
+
+def _write_apart(write: Callable[[Path], object], folder: RunFolder) -> None:
+    """In a folder of its own, a plugin can neither overwrite another's file nor leave half of one."""
+    folder.scratch.mkdir()
+    try:
+        write(folder.scratch)
+        names = files_under(folder.scratch)
+        if taken := {*names} & {*files_under(folder.draft), Manifest.file_name}:
+            raise FileExistsError(f"the run already has {', '.join(sorted(taken))}")
+        for name in names:
+            (folder.draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder.scratch / name).rename(folder.draft / name)
+    finally:
+        shutil.rmtree(folder.scratch)
+
+
+def _lack_of_room(error: BaseException | None) -> OSError | None:
+    """The full disk behind an error, which libraries wrap in errors of their own."""
+    while error and not (isinstance(error, OSError) and error.errno in NO_ROOM):
+        error = error.__cause__ or error.__context__
+    return error

@@ -1,0 +1,228 @@
+"""A suite file, checked and with its defaults filled in."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BeforeValidator, Field, StrictInt
+from pydantic_core import to_jsonable_python
+
+from stresskit import limits
+from stresskit.data.labels import LabelRule
+from stresskit.data.reading.options import ReadOptions
+from stresskit.errors import StresskitError
+from stresskit.evaluation.validator import Validator
+from stresskit.generators.base import Generator
+from stresskit.registry import PluginKind, built_in, make_generator, plugin_class
+from stresskit.runs.document.reporter import Reporter
+from stresskit.runs.record import ModelRecord, Monitoring
+from stresskit.scenarios.design import Design
+from stresskit.settings import Settings
+
+DEFAULT_GENERATORS = ("cvae", "var", "bvar", "ar", "random_walk", "historical")
+
+Configured = TypeVar("Configured", bound=Settings)
+Tables = dict[str, dict[str, Any]]
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+
+
+class DataSettings(ReadOptions):
+    """The suite's `[data]` table."""
+
+    history: Names | None = Field(default=None, min_length=1)
+    """One file, or several to join. By default, the embedded US data."""
+    library: Names = ()
+    as_of: str | StrictInt | None = None
+    """The jump-off. Later rows are held out, and drawn over the fans."""
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(
+            **{key: getattr(self, key) for key in self.model_fields_set & {*ReadOptions.model_fields}}
+        )
+
+
+class RunSettings(Settings):
+    """The suite's `[run]` table."""
+
+    horizon: StrictInt | None = Field(default=None, ge=1, le=limits.MAX_HORIZON)
+    seed: StrictInt = Field(default=0, ge=0, lt=2**32)
+    paths: StrictInt = Field(default=2_000, ge=100, le=limits.MAX_PATHS)
+    """For each generator and scenario."""
+    scenarios: Names | None = None
+    """By default, all that the generator under validation knows. The forecast is always drawn."""
+    workers: StrictInt | None = Field(default=None, ge=1, le=256)
+    dask: str | None = None
+    cache: bool = True
+
+
+class Sections(Settings):
+    data: dict[str, Any] = {}
+    run: dict[str, Any] = {}
+    variables: Tables = {}
+    labels: dict[str, Any] | None = None
+    generators: Tables | None = None
+    validators: Tables | None = None
+    reporters: Tables | None = None
+    design: dict[str, Any] | None = None
+    model: dict[str, Any] = {}
+    monitoring: dict[str, Any] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Suite:
+    written: dict[str, Any]
+    """The tables as given, with `--generator` applied."""
+    folder: Path
+    """Where its relative paths start."""
+    file: Path | None
+    data: DataSettings
+    run: RunSettings
+    generators: dict[str, Generator]
+    """Unfitted. The first is under validation."""
+    plugins: dict[str, str]
+    """The plugin behind each generator's key."""
+    validators: dict[str, Validator]
+    reporters: dict[str, Reporter]
+    design: Design | None
+    model: ModelRecord
+    monitoring: Monitoring
+
+    def resolved(self) -> dict[str, Any]:
+        """Every setting that can change a result or a report, defaults included."""
+        generators = {
+            key: {"plugin": self.plugins[key], **generator.get_params(deep=False)}
+            for key, generator in self.generators.items()
+        }
+        tables = {
+            "data": self.data,
+            "run": self.run.model_dump(exclude={"workers", "dask", "cache"}),
+            "generators": generators,
+            "validators": self.validators,
+            "reporters": self.reporters,
+            "design": self.design,
+            "model": self.model,
+            "monitoring": self.monitoring,
+        }
+        resolved: dict[str, Any] = to_jsonable_python(tables, fallback=repr)
+        return resolved
+
+
+def read_suite(
+    source: str | os.PathLike[str] | Mapping[str, Any] | None = None, generators: Sequence[str] = ()
+) -> Suite:
+    """`source` is a TOML file, its tables, or None for the defaults. `generators` replace the first one."""
+    if source is None or isinstance(source, Mapping):
+        return parse_suite(source or {}, Path(), generators=generators)
+    file = Path(source)
+    return parse_suite(_read_toml(file), file.parent, file, generators)
+
+
+def parse_suite(
+    tables: Mapping[str, Any], folder: Path, file: Path | None = None, generators: Sequence[str] = ()
+) -> Suite:
+    written = _as_json(tables)
+    sections = Sections.parse(written, str(file or "the suite"))
+    chosen = _swap_subject(sections.generators, generators)
+    if generators:
+        written["generators"] = chosen
+    run = RunSettings.parse(sections.run, "[run]")
+    if sections.labels is not None:
+        LabelRule.parse(sections.labels, "[labels]")
+    shared = {"variables": sections.variables or None, "labels": sections.labels, "random_state": run.seed}
+    shared |= _common_horizon(run, chosen)
+    return Suite(
+        written=written,
+        folder=folder,
+        file=file,
+        data=DataSettings.parse(sections.data, "[data]"),
+        run=run,
+        generators={key: _generator(key, shared | table) for key, table in chosen.items()},
+        plugins={key: table.get("plugin", key) for key, table in chosen.items()},
+        validators=configure("validator", Validator, sections.validators),
+        reporters=configure("reporter", Reporter, sections.reporters),
+        design=None if sections.design is None else Design.parse(sections.design, "[design]"),
+        model=ModelRecord.parse(sections.model, "[model]"),
+        monitoring=Monitoring.parse(sections.monitoring, "[monitoring]"),
+    )
+
+
+def _read_toml(file: Path) -> dict[str, Any]:
+    if file.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls", ".parquet"):
+        raise StresskitError(f"{file} is data, not a suite. `stresskit init {file}` writes a suite for it.")
+    try:
+        if file.stat().st_size > limits.MAX_FILE_BYTES:
+            raise StresskitError(f"{file} is too large to be a suite.")
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise StresskitError(f"Cannot read the suite {file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise StresskitError(f"{file} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        hint = " Write paths with / or in 'single quotes'." if re.search("nescaped|hex", str(error)) else ""
+        raise StresskitError(f"{file} is not valid TOML: {error}.{hint}") from None
+
+
+def _as_json(tables: Mapping[str, Any]) -> dict[str, Any]:
+    """Dates and paths become text, so that the manifest can hold the suite exactly."""
+    try:
+        written: dict[str, Any] = to_jsonable_python(dict(tables))
+    except ValueError as error:
+        raise StresskitError(f"A suite holds only text, numbers, lists and tables: {error}.") from None
+    return written
+
+
+def _swap_subject(tables: Tables | None, names: Sequence[str]) -> Tables:
+    listed = {name: {} for name in DEFAULT_GENERATORS} if tables is None else tables
+    if names:
+        listed = {name: listed.get(name, {}) for name in (*names, *list(listed)[1:])}
+    if not listed:
+        raise StresskitError("[generators] is empty. Name one, such as [generators.cvae], or leave it out.")
+    folded = [key.casefold() for key in listed]
+    for key in listed:
+        if not re.fullmatch(r"\w[\w .+-]{0,49}", key) or folded.count(key.casefold()) > 1:
+            raise StresskitError(
+                f"{key!r} cannot name a generator's files. Use up to 50 letters, digits, _ and -, "
+                "and keys that differ by more than their case."
+            )
+    return listed
+
+
+def _common_horizon(run: RunSettings, generators: Tables) -> dict[str, Any]:
+    """A horizon stated anywhere holds for all, since generators are compared on the same periods."""
+    stated = {
+        f"[generators.{key}]": table["horizon"] for key, table in generators.items() if "horizon" in table
+    }
+    if run.horizon is not None:
+        stated = {"[run]": run.horizon} | stated
+    horizons = list(stated.values())
+    if any(horizon != horizons[0] for horizon in horizons):
+        listed = ", ".join(f"{horizon} in {where}" for where, horizon in stated.items())
+        raise StresskitError(f"The horizons differ: {listed}. State one, in [run].")
+    return {"horizon": horizons[0]} if horizons else {}
+
+
+def _generator(key: str, table: dict[str, Any]) -> Generator:
+    parameters = {name: value for name, value in table.items() if name != "plugin" and value is not None}
+    try:
+        return make_generator(table.get("plugin", key), **parameters)
+    except StresskitError as error:
+        raise StresskitError(f"In [generators.{key}]: {error}") from None
+
+
+def configure(
+    kind: PluginKind, base: type[Configured], tables: Tables | None = None
+) -> dict[str, Configured]:
+    """The validators or reporters that `tables` name, or without tables all of stresskit's own."""
+    if tables is None:
+        tables = {name: {} for name in built_in(kind)}
+    return {
+        name: plugin_class(kind, name, base).parse(table, f"[{kind}s.{name}]")
+        for name, table in tables.items()
+    }
