@@ -34,7 +34,7 @@ class Cache:
     def key(self, *parts: object) -> str | None:
         """The key for work that depends on `parts` alone, or None where it must not be cached.
 
-        Pass every input: the unfitted generator, tables, library, settings and seeds. Code and versions are added.
+        Pass every input: unfitted generator, tables, library, settings, seeds. Code and versions are added.
         """
         if self.folder is None:
             return None

@@ -25,9 +25,9 @@ WORTH_A_POOL_SECONDS = 10.0
 
 
 class Workers:
-    """`count` is the number of local processes: None uses every core, once there is enough work for them.
+    """`count` is the number of local processes: None takes every core, once there is enough work for them.
 
-    `dask` is a scheduler's address, or "local". Use the object as a context manager, which closes the cluster.
+    `dask` is a scheduler's address, or "local". It is connected to inside a `with` block.
     """
 
     def __init__(self, count: int | None = 1, dask: str | None = None, progress: bool = False) -> None:
@@ -98,7 +98,7 @@ class Workers:
     def _in_pool(self, tasks: list[partial[Answer]]) -> Iterator[Answer]:
         self._pool_is_running = True
         with joblib.parallel_config("loky", inner_max_num_threads=1):
-            # Without max_nbytes=None, joblib copies large arrays to a temporary folder and makes them read-only.
+            # By default joblib would copy large arrays to a temporary folder, and make them read-only.
             pool = joblib.Parallel(self.count or -1, return_as="generator", max_nbytes=None)
         try:
             yield from pool((task, (), {}) for task in tasks)

@@ -17,6 +17,7 @@ from stresskit.runs.provenance import path_from
 from stresskit.runs.record import RunRecord
 from stresskit.runs.stored import StoredData, StoredResults, model_file, paths_file
 from stresskit.scenarios.export import write_paths
+from stresskit.workers import Workers
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -27,12 +28,14 @@ def publish(
     folder: RunFolder,
     inputs_folder: Path,
     suite: dict[str, Any] | None = None,
+    workers: Workers | None = None,
 ) -> Manifest:
     """Write and commit. A plugin that crashes while writing is named in the manifest's `errors`."""
-    errors = [f"The generator {g.key!r} failed: {g.error}" for g in record.generators.values() if g.crashed]
+    errors = list(record.errors)
     with explaining_write_errors(folder.path):
         _write_evidence(record, folder.draft)
-        for owner, write in _plugins_writers(record, reporters).items():
+        writers = _plugins_writers(record, reporters)
+        for owner, write in (workers or Workers()).track(writers.items(), "Writing", len(writers)):
             try:
                 _write_apart(write, folder)
             except Exception as error:

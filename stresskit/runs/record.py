@@ -11,6 +11,7 @@ from pydantic import Field
 from stresskit.data.library import Library
 from stresskit.data.variables import Variable
 from stresskit.evaluation.results import Result
+from stresskit.runs.document.framework import Framework, load_framework
 from stresskit.runs.manifest import Provenance
 from stresskit.settings import Settings
 
@@ -91,7 +92,10 @@ class RunRecord:
     not_run: list[str] = field(default_factory=list)
     """Installed validators that the suite left out."""
     design: DesignResult | None = None
+    errors: list[str] = field(default_factory=list)
+    """One sentence for each crash of a generator or of the design. A validator's is among the results."""
     model: ModelRecord = field(default_factory=ModelRecord)
+    framework: Framework = field(default_factory=lambda: load_framework(ModelRecord().framework))
     monitoring: Monitoring = field(default_factory=Monitoring)
 
     @property

@@ -15,9 +15,11 @@ from stresskit import limits
 from stresskit.data.labels import LabelRule
 from stresskit.data.reading.options import ReadOptions
 from stresskit.errors import StresskitError
+from stresskit.evaluation.schedule import Schedule
 from stresskit.evaluation.validator import Validator
 from stresskit.generators.base import Generator
 from stresskit.registry import PluginKind, built_in, make_generator, plugin_class
+from stresskit.runs.document.framework import Framework, load_framework
 from stresskit.runs.document.reporter import Reporter
 from stresskit.runs.record import ModelRecord, Monitoring
 from stresskit.scenarios.design import Design
@@ -40,12 +42,6 @@ class DataSettings(ReadOptions):
     library: Names = ()
     as_of: str | StrictInt | None = None
     """The jump-off. Later rows are held out, and drawn over the fans."""
-
-    @property
-    def read_options(self) -> ReadOptions:
-        return ReadOptions(
-            **{key: getattr(self, key) for key in self.model_fields_set & {*ReadOptions.model_fields}}
-        )
 
 
 class RunSettings(Settings):
@@ -70,6 +66,7 @@ class Sections(Settings):
     generators: Tables | None = None
     validators: Tables | None = None
     reporters: Tables | None = None
+    backtest: dict[str, Any] = {}
     design: dict[str, Any] | None = None
     model: dict[str, Any] = {}
     monitoring: dict[str, Any] = {}
@@ -90,9 +87,17 @@ class Suite:
     """The plugin behind each generator's key."""
     validators: dict[str, Validator]
     reporters: dict[str, Reporter]
+    backtest: Schedule
     design: Design | None
     model: ModelRecord
+    framework: Framework
     monitoring: Monitoring
+
+    @property
+    def files(self) -> list[Path]:
+        """The suite's own file, and the user's framework if it names one."""
+        named = [self.folder / self.model.framework] if self.model.framework.endswith(".toml") else []
+        return [self.file, *named] if self.file else named
 
     def resolved(self) -> dict[str, Any]:
         """Every setting that can change a result or a report, defaults included."""
@@ -106,6 +111,7 @@ class Suite:
             "generators": generators,
             "validators": self.validators,
             "reporters": self.reporters,
+            "backtest": self.backtest,
             "design": self.design,
             "model": self.model,
             "monitoring": self.monitoring,
@@ -137,6 +143,7 @@ def parse_suite(
         LabelRule.parse(sections.labels, "[labels]")
     shared = {"variables": sections.variables or None, "labels": sections.labels, "random_state": run.seed}
     shared |= _common_horizon(run, chosen)
+    model = ModelRecord.parse(sections.model, "[model]")
     return Suite(
         written=written,
         folder=folder,
@@ -147,8 +154,10 @@ def parse_suite(
         plugins={key: table.get("plugin", key) for key, table in chosen.items()},
         validators=configure("validator", Validator, sections.validators),
         reporters=configure("reporter", Reporter, sections.reporters),
+        backtest=Schedule.parse(sections.backtest, "[backtest]"),
         design=None if sections.design is None else Design.parse(sections.design, "[design]"),
-        model=ModelRecord.parse(sections.model, "[model]"),
+        model=model,
+        framework=load_framework(model.framework, folder),
         monitoring=Monitoring.parse(sections.monitoring, "[monitoring]"),
     )
 

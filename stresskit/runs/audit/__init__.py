@@ -1,1 +1,1 @@
-"""What can be asked of a stored run: is it intact, does it reproduce, what changed, and does it still hold."""
+"""Questions to a stored run: is it intact, does it reproduce, what changed, and does it still hold."""

@@ -40,7 +40,7 @@ class _Run:
 
 
 def compare(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> list[Table]:
-    """One table for each part that differs. The two generators under validation are paired, whatever their keys."""
+    """A table for each part that differs. The generators under validation are paired, whatever their keys."""
     before, after = _Run.read(first), _Run.read(second)
     subjects = " → ".join(dict.fromkeys([before.subject, after.subject]))
     altered: Rows = ([str(run.folder), p] for run in (before, after) for p in run.verification.problems)

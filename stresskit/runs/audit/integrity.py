@@ -20,7 +20,7 @@ class Verification:
 
 
 def verify(run: str | os.PathLike[str], rerun: bool = False, progress: bool = False) -> Verification:
-    """Check every file against the manifest. `rerun` also repeats the run, uncached, and compares its numbers."""
+    """Check every file against the manifest. `rerun` also repeats the run and compares its numbers."""
     folder = Path(run)
     if not folder.is_dir():
         raise StresskitError(f"{folder} is not a folder. Give the folder that a run wrote.")

@@ -23,7 +23,7 @@ from stresskit.runs.stored import StoredData, StoredResults, read_paths
 @dataclass(frozen=True, eq=False)
 class Monitor:
     actuals: pd.DataFrame
-    """One row for each period and variable: the actual, the forecast's band and median, and the percentile."""
+    """By period and variable: the actual, the forecast's band and median, and the actual's percentile."""
     tables: list[Table]
     breached: list[str]
     """The names of the triggers that were breached."""
