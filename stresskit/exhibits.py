@@ -1,6 +1,7 @@
 """Tables and charts as plain data, which any reporter can render."""
 
-from typing import Annotated, Literal
+from itertools import zip_longest
+from typing import Annotated, Literal, cast
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -14,12 +15,25 @@ class Data(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Table(Data):
+class Shown(Data):
+    """An exhibit, which shows itself in a notebook."""
+
+    def _repr_html_(self) -> str:
+        from stresskit.display import notebook_html
+
+        return notebook_html(cast("Exhibit", self))
+
+
+class Table(Shown):
     kind: Literal["table"] = "table"
     title: str
     columns: list[str]
     rows: list[list[Cell]]
     note: str = ""
+
+    def by_column(self) -> list[tuple[str, list[Cell]]]:
+        """Each column's title and cells. Short rows are filled with None."""
+        return [(str(title or ""), cells) for title, *cells in zip_longest(self.columns, *self.rows)]
 
 
 class Series(Data):
@@ -49,7 +63,7 @@ class Panel(Data):
     """A horizontal line, such as a threshold."""
 
 
-class Chart(Data):
+class Chart(Shown):
     """Panels with one legend: a series keeps its colour in all of them."""
 
     kind: Literal["chart"] = "chart"
@@ -58,7 +72,7 @@ class Chart(Data):
     note: str = ""
 
 
-class HeatMap(Data):
+class HeatMap(Shown):
     """Matrices with the same rows and columns, on one colour scale."""
 
     kind: Literal["heat_map"] = "heat_map"

@@ -12,6 +12,8 @@ from stresskit.charts.panels import draw_panels
 from stresskit.exhibits import Chart, HeatMap
 
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+_NEEDLESS = re.compile(r'(?<=<g) id="[^"]*"|font-family: [^;"]*;? ?| transform="rotate\(-0 [^"]*"')
+_EXCESS_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
 
 
 def draw(exhibit: Chart | HeatMap) -> Figure:
@@ -27,5 +29,17 @@ def to_svg(exhibit: Chart | HeatMap) -> str:
     figure = draw(exhibit)
     with matplotlib.style.context(style.RC, after_reset=True):
         figure.savefig(buffer, format="svg", metadata=_NO_METADATA, dpi=200)
-    svg = buffer.getvalue()
-    return re.sub(r">\s+<", "><", svg[svg.index("<svg") :])
+    return _compact(buffer.getvalue())
+
+
+def _compact(svg: str) -> str:
+    """Half the size, and fit to be inlined: matplotlib's style sheet would apply to the whole page."""
+    svg = re.sub(r"<defs>\s*<style.*?</defs>", "", svg[svg.index("<svg") :], count=1, flags=re.DOTALL)
+    svg = re.sub(r"\s*(<[^>]*>)\s*", lambda tag: _compact_tag(tag[1]), svg)
+    shared = f'font-family="{typefaces.CSS_FAMILIES}, sans-serif" stroke-linejoin="round"'
+    return svg.replace("<svg", f"<svg {shared}", 1)
+
+
+def _compact_tag(tag: str) -> str:
+    tag = _NEEDLESS.sub("", " ".join(tag.split()))
+    return _EXCESS_DIGITS.sub("", tag)

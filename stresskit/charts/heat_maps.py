@@ -1,6 +1,7 @@
 """Draws matrices side by side on one colour scale."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,6 +22,7 @@ _SCALE = 0.55
 _LONGEST_LABEL = 1.7
 _LARGEST_CELL = 0.36
 _SMALLEST_TYPE = 5.0
+_SLANTED: dict[str, Any] = {"rotation": 60, "rotation_mode": "anchor", "ha": "right", "va": "center"}
 
 
 def draw_heat_map(heat_map: HeatMap) -> Sheet:
@@ -41,13 +43,13 @@ def draw_heat_map(heat_map: HeatMap) -> Sheet:
     for index, (name, matrix) in enumerate(heat_map.matrices.items()):
         row, column = divmod(index, across)
         axes = sheet.place(left + column * (width + _GAP), row * (above + height) + above, width, height)
-        _draw_matrix(axes, np.array(matrix, dtype=float, ndmin=2), colours, numbered=cell >= 0.21)
+        _draw_matrix(axes, np.array(matrix, dtype=float, ndmin=2), colours, numbered=cell >= 0.2)
         axes.set_title(fit(name, width / 1.1, lines=2))
         size = min(style.FONT_SIZE, max(cell * 66, _SMALLEST_TYPE))
         step = math.ceil(size / 72 / cell)
         lowest = index + across >= len(heat_map.matrices)
         axes.set_yticks(*_ticks(heat_map.rows if column == 0 else [], step, size), size=size)
-        axes.set_xticks(*_ticks(heat_map.columns if lowest else [], step, size), size=size, rotation=90)
+        axes.set_xticks(*_ticks(heat_map.columns if lowest else [], step, size), size=size, **_SLANTED)
     bar = sheet.place(left + across * (width + _GAP), above, 0.08, min(height, 1.6))
     sheet.colorbar(colours, cax=bar, ticks=[low, (low + high) / 2, high], format="%.3g")
     bar.tick_params(pad=2, length=0)

@@ -63,7 +63,7 @@ class Scale:
             _number_ticks(axes.xaxis, axes.get_xlim(), int(width / 0.4) + 1, self.whole)
         _number_ticks(axes.yaxis, axes.get_ylim(), 5)
         axes.set_xlabel(fit(panel.x_label, width), labelpad=2)
-        axes.set_ylabel(fit(panel.y_label, height + 0.3), labelpad=2)
+        axes.set_ylabel(fit(panel.y_label, height + 0.3), labelpad=4)
         axes.grid(axis="y")
 
     def _period_ticks(self, width: float) -> tuple[list[int], list[str]]:

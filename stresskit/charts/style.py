@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stresskit.charts.typefaces import FAMILIES
+from stresskit.charts.typefaces import BOLD_WEIGHT, FAMILIES
 
 INK = "#1c2530"
 MUTED = "#5b6672"
@@ -30,7 +30,7 @@ RC: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 8.5,
-    "axes.titleweight": 600,
+    "axes.titleweight": BOLD_WEIGHT,
     "axes.titley": 1.0,
     "axes.titlepad": 4,
     "axes.axisbelow": True,

@@ -1,39 +1,53 @@
-"""The typefaces of charts and documents, which come with the installed packages and not the system."""
+"""The typefaces of charts and documents, which come from installed packages and not from the system."""
 
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
 import matplotlib
-from matplotlib.font_manager import fontManager, get_font
+from matplotlib.font_manager import fontManager, get_font, ttfFontProperty
 
-FAMILIES = ("Source Sans Pro", "DejaVu Sans", "Noto Sans CJK JP")
-"""In order of preference: Latin, Greek and Cyrillic; symbols, Arabic and Hebrew; Chinese, Japanese, Korean."""
+BOLD_WEIGHT = 600
+TEXT = "Source Sans Pro"
 
-_TEXT = Path(str(files("font_source_sans_pro"))) / "files"
-REGULAR = _TEXT / "SourceSansPro-Regular.ttf"
-BOLD = _TEXT / "SourceSansPro-Semibold.ttf"
-FALLBACKS = (
-    Path(matplotlib.get_data_path()) / "fonts" / "ttf" / "DejaVuSans.ttf",
-    Path(str(files("noto_cjk_sans_otc"))) / "NotoSansCJK-Regular.ttc",
-)
+
+def _packaged(package: str, name: str) -> Path:
+    return Path(str(files(package))) / name
+
+
+BOLD = _packaged("font_source_sans_pro", "files/SourceSansPro-Semibold.ttf")
+FAMILIES = {
+    TEXT: _packaged("font_source_sans_pro", "files/SourceSansPro-Regular.ttf"),
+    "DejaVu Sans": Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"),  # Symbols, Arabic, Hebrew
+    "Noto Sans CJK JP": _packaged("noto_cjk_sans_otc", "NotoSansCJK-Regular.ttc"),  # Chinese and Korean too
+    "Noto Sans Thai": _packaged("fontpkg_noto_sans_thai", "files/NotoSansThai[wdth,wght].ttf"),
+    "Noto Sans Devanagari": _packaged(
+        "fontpkg_noto_sans_devanagari", "files/NotoSansDevanagari[wdth,wght].ttf"
+    ),
+}
+"""In order of preference."""
+CSS_FAMILIES = ", ".join(f"'{family}'" for family in FAMILIES)
 
 
 @cache
 def register() -> None:
-    """Make the typefaces known to matplotlib."""
-    for path in (REGULAR, BOLD, FALLBACKS[-1]):
+    """Make the typefaces known to matplotlib, which logs a warning for any that lacks a bold."""
+    for family, path in FAMILIES.items():
+        bold = ttfFontProperty(get_font(BOLD if family == TEXT else path))
+        fontManager.ttflist.append(replace(bold, name=family, weight=BOLD_WEIGHT))
         fontManager.addfont(path)
 
 
 @cache
-def has_glyph(character: str) -> bool:
-    fonts = (get_font(path) for path in (REGULAR, *FALLBACKS))
-    return character.isspace() or any(font.get_char_index(ord(character)) for font in fonts)
+def family_of(character: str) -> str | None:
+    """The first typeface that has the character."""
+    code = ord(character)
+    return next((family for family, path in FAMILIES.items() if get_font(path).get_char_index(code)), None)
 
 
 def printable(text: str) -> str:
-    """The text with each character that no typeface has spelt as its code point, so that none is lost."""
+    """The text with any character that no typeface has spelt as its code point, so that none is lost."""
     if text.isascii() and text.isprintable():
         return text
-    return "".join(c if has_glyph(c) else f"[U+{ord(c):04X}]" for c in text)
+    return "".join(c if c == "\n" or (c >= " " and family_of(c)) else f"[U+{ord(c):04X}]" for c in text)

@@ -4,7 +4,6 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 
 from rich.cells import cell_len
 
@@ -66,13 +65,20 @@ def format_number(value: float, decimals: int | None = None) -> str:
     return text.replace("-", "−")
 
 
+def worded(text: str, column: str, first: bool) -> Entry:
+    """A status or severity gets its label and colour. The first column holds names, which stay as they are."""
+    if text in _LABELS and not first:
+        return Entry(_LABELS[text], text)
+    return Entry(text, _SEVERITY_TONES.get(text, "") if column == SEVERITY else "")
+
+
 def grids(table: Table) -> list[Grid]:
     """One grid, or for a table too wide for a page several that each repeat the first column."""
-    lines = list(zip_longest(table.columns, *table.rows))
-    titles = [str(line[0] or "") for line in lines]
-    cells = [line[1:] for line in lines]
+    if not table.by_column():
+        return []
+    titles, cells = zip(*table.by_column(), strict=True)
     entries = [_entries(column, titles[i], first=i == 0) for i, column in enumerate(cells)]
-    least, most = zip(*map(_widths, titles, entries), strict=True) if lines else ((), ())
+    least, most = zip(*map(_widths, titles, entries), strict=True)
     result = []
     for part in _parts(least):
         shares = _shares([least[i] for i in part], [most[i] for i in part])
@@ -108,10 +114,8 @@ def _entries(cells: Sequence[Cell], title: str, first: bool) -> list[Entry]:
         elif isinstance(cell, float):
             own = min(_decimals(abs(cell)), max(shared, 2)) if mixed and math.isfinite(cell) else shared
             entries.append(Entry(format_number(cell, own)))
-        elif cell in _LABELS and not first:
-            entries.append(Entry(_LABELS[cell], cell))
         else:
-            entries.append(Entry(cell, _SEVERITY_TONES.get(cell, "") if title == SEVERITY else ""))
+            entries.append(worded(cell, title, first))
     return entries
 
 
@@ -132,8 +136,6 @@ def _widths(title: str, entries: list[Entry]) -> tuple[int, int]:
 
 
 def _parts(widths: Sequence[int]) -> list[list[int]]:
-    if not widths:
-        return []
     count = math.ceil(sum(widths[1:]) / (_PAGE - widths[0])) or 1
     size = math.ceil((len(widths) - 1) / count) or 1
     return [

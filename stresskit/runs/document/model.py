@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
-from stresskit.evaluation.results import Result, Status
-from stresskit.exhibits import Chart, HeatMap, Table
+from stresskit.evaluation.results import Status
+from stresskit.exhibits import Chart, Exhibit, HeatMap, Table
 from stresskit.runs.document.grids import STATUS_LABELS, Grid, grids
+
+MAX_ROWS = 400
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,16 @@ class NumberedTable:
     def label(self) -> str:
         return f"Table {self.number}"
 
+    @property
+    def note(self) -> str:
+        rows = len(self.exhibit.rows)
+        cut = f"The first {MAX_ROWS} of {rows:,} rows are shown. The workbook has them all."
+        return f"{self.exhibit.note} {cut}".strip() if rows > MAX_ROWS else self.exhibit.note
+
     @cached_property
     def grids(self) -> list[Grid]:
         """The cells as text, in parts narrow enough for a page."""
-        return grids(self.exhibit)
+        return grids(self.exhibit.model_copy(update={"rows": self.exhibit.rows[:MAX_ROWS]}))
 
 
 @dataclass(frozen=True)
@@ -83,6 +91,10 @@ class NumberedFigure:
     @property
     def label(self) -> str:
         return f"Figure {self.number}"
+
+    @property
+    def note(self) -> str:
+        return self.exhibit.note
 
     @cached_property
     def svg(self) -> str:
@@ -104,10 +116,8 @@ class Document:
     summary: list[Block]
     """The first page, which comes before the contents."""
     body: list[Block]
-    results: list[Result]
-    """Every result in full, challengers' included, for a format that holds all the evidence."""
-    evidence: list[Table]
-    """Tables too long for a page, such as the quantiles of every variable, for the same purpose."""
+    evidence: list[Exhibit]
+    """What is too long for the page, for a format that holds everything: all metrics and quantiles."""
 
     @property
     def blocks(self) -> list[Block]:

@@ -1,0 +1,105 @@
+"""Puts the chapters of a report in order."""
+
+from stresskit.prose import counted, listed
+from stresskit.runs.document import data, governance, paths, results, soundness, summary
+from stresskit.runs.document.assessment import Assessment
+from stresskit.runs.document.evidence import evidence
+from stresskit.runs.document.model import Document
+from stresskit.runs.document.outline import Outline
+from stresskit.runs.record import RunRecord
+
+
+def build_document(record: RunRecord) -> Document:
+    """A model's validation report or, for a record without generators, the check of one scenario."""
+    assessment = Assessment.of(record)
+    body = Outline(chapters=1, tables=summary.TABLES)
+    if record.generators:
+        fans = {name: sample.quantiles() for name, sample in record.subject.paths.items()}
+        _validation(body, assessment, fans)
+        title = f"Model validation report: {record.model.name or assessment.subject}"
+        first_page = summary.run_summary(assessment, body.places)
+    else:
+        fans = {}
+        _check(body, assessment)
+        title = f"Scenario check: {assessment.subject}"
+        first_page = summary.check_summary(assessment, body.places)
+    facts = [
+        f"Generator {assessment.subject}" if record.generators else "",
+        counted(len(record.variables), "variable"),
+        f"jump-off {record.history.index[-1]}",
+        f"run on {record.provenance.created[:10]}",
+    ]
+    return Document(
+        title=title,
+        subtitle=" · ".join(filter(None, facts)),
+        created=record.provenance.created,
+        summary=first_page.blocks,
+        body=body.blocks,
+        evidence=list(evidence(assessment, fans)),
+    )
+
+
+def _validation(body: Outline, assessment: Assessment, fans: paths.Fans) -> None:
+    record = assessment.record
+    governance.model_record(body, record)
+    _scope(body, assessment)
+    data.data_chapter(body, assessment)
+    soundness.soundness_chapter(body, assessment)
+
+    body.chapter("Outcomes analysis and benchmarks", "outcomes")
+    results.tests_of(body, assessment, "outcomes", "No test compared the model's forecasts with outcomes.")
+    paths.held_out_section(body, record)
+
+    body.chapter("Generator diagnostics", "diagnostics")
+    results.tests_of(body, assessment, "diagnostics", "No diagnostic test was run.")
+
+    body.chapter("Scenarios", "scenarios")
+    paths.scenario_sections(body, assessment, fans)
+    results.tests_of(body, assessment, "scenarios", "No test of the scenarios was run.")
+
+    body.chapter("Sensitivity and stability", "stability")
+    results.tests_of(body, assessment, "stability", "No test of sensitivity or stability was run.")
+
+    body.chapter("Limitations and overlays", "limitations")
+    soundness.limitations(body, record)
+
+    results.findings(body, assessment)
+    governance.monitoring_plan(body, record)
+
+    body.chapter("Audit trail and sign-off", "audit")
+    governance.audit_trail(body, record)
+    governance.framework_map(body, record.framework)
+    governance.sign_off(body)
+    paths.annex(body, record, fans)
+
+
+def _scope(body: Outline, assessment: Assessment) -> None:
+    body.chapter("Scope", "scope")
+    challengers = listed(list(assessment.record.generators)[1:], limit=12)
+    body.text(
+        f"This report validates the generator {assessment.subject}"
+        + (f", with {challengers} run beside it. " if challengers else ". ")
+        + "It judges three uses: the forecast, with its probabilities; named scenarios; and expansion, which "
+        "fills in the rest of a scenario that is given in part. It does not cover the models that take the "
+        "scenarios as input, or the firm's governance."
+    )
+    results.scope(body, assessment)
+
+
+def _check(body: Outline, assessment: Assessment) -> None:
+    record = assessment.record
+    body.chapter("Scope and data", "scope")
+    body.text(
+        f"This report checks the scenario {assessment.subject}, which was made elsewhere, against history."
+    )
+    data.source(body, record)
+    results.scope(body, assessment)
+
+    body.chapter("The scenario", "scenarios")
+    for result in assessment.results:
+        results.test(body, assessment, result)
+    results.findings(body, assessment)
+
+    body.chapter("Audit trail and sign-off", "audit")
+    governance.audit_trail(body, record)
+    governance.sign_off(body)

@@ -1,0 +1,76 @@
+"""Collects a document's blocks, and numbers its headings, tables and figures."""
+
+import math
+from collections.abc import Iterable
+
+from stresskit.evaluation.results import Status
+from stresskit.exhibits import Cell, Chart, Exhibit, Table
+from stresskit.runs.document import model
+
+PANELS_ON_A_PAGE = 20
+
+
+class Outline:
+    def __init__(self, chapters: int = 0, tables: int = 0) -> None:
+        """The numbering goes on from this many chapters and tables."""
+        self.blocks: list[model.Block] = []
+        self.places: dict[str, str] = {}
+        """The number of each heading that was given a topic."""
+        self._chapter, self._section, self._tables, self._figures = chapters, 0, tables, 0
+
+    def chapter(self, title: str, topic: str) -> None:
+        self._chapter, self._section = self._chapter + 1, 0
+        self._heading(model.Heading(1, str(self._chapter), title), topic)
+
+    def section(self, title: str, topic: str = "") -> None:
+        self._section += 1
+        self._heading(model.Heading(2, f"{self._chapter}.{self._section}", title), topic)
+
+    def text(self, text: str, lead: str = "") -> None:
+        if text:
+            self.blocks.append(model.Paragraph(text, lead))
+
+    def bullets(self, items: Iterable[str], lead: str = "") -> None:
+        if distinct := list(dict.fromkeys(items)):
+            self.blocks.append(model.Bullets(distinct, lead))
+
+    def facts(self, rows: Iterable[tuple[str, str]]) -> None:
+        self.blocks.append(model.Facts(list(rows)))
+
+    def callout(self, status: Status, text: str) -> None:
+        self.blocks.append(model.Callout(status, text))
+
+    def table(
+        self, title: str, columns: Iterable[str], rows: Iterable[Iterable[Cell]], note: str = ""
+    ) -> None:
+        """Nothing is added for a table without rows."""
+        if cells := [list(row) for row in rows]:
+            self.exhibit(Table(title=title, columns=list(columns), rows=cells, note=note))
+
+    def exhibit(self, exhibit: Exhibit) -> None:
+        if isinstance(exhibit, Table):
+            self._tables += 1
+            self.blocks.append(model.NumberedTable(self._tables, exhibit))
+            return
+        for page in _pages(exhibit) if isinstance(exhibit, Chart) else [exhibit]:
+            self._figures += 1
+            self.blocks.append(model.NumberedFigure(self._figures, page))
+
+    def _heading(self, heading: model.Heading, topic: str) -> None:
+        self.blocks.append(heading)
+        self.places[topic] = heading.number
+
+
+def _pages(chart: Chart) -> list[Chart]:
+    count = math.ceil(len(chart.panels) / PANELS_ON_A_PAGE)
+    if count <= 1:
+        return [chart]
+    size = 4 * math.ceil(len(chart.panels) / count / 4)
+    return [
+        Chart(
+            title=f"{chart.title} ({page + 1} of {count})",
+            panels=chart.panels[page * size : (page + 1) * size],
+            note=chart.note,
+        )
+        for page in range(count)
+    ]

@@ -1,0 +1,91 @@
+"""The validators' results: which tests were run, each test in full, and the findings."""
+
+from stresskit.evaluation.results import Result, Section
+from stresskit.exhibits import Cell, Table
+from stresskit.prose import listed, spoken, titled
+from stresskit.runs.document.assessment import Assessment
+from stresskit.runs.document.grids import SEVERITY, format_number
+from stresskit.runs.document.outline import Outline
+
+_STATUSES = (
+    "Warning: a reservation that does not rule out use. Inconclusive: the data cannot tell. Error: the test "
+    "broke down. Neither of the last two counts as a pass, and nor does a test that was not run."
+)
+
+
+def scope(outline: Outline, assessment: Assessment) -> None:
+    record = assessment.record
+    keys = list(dict.fromkeys([assessment.subject, *(result.generator for result in record.results)]))
+    statuses = {(result.validator, result.generator): result.status for result in record.results}
+    rows: list[list[Cell]] = [
+        [own.title, ", ".join(own.uses) or "all", *(statuses.get((own.validator, key)) for key in keys)]
+        for own in assessment.results
+    ]
+    dash = " A dash marks a test that is run only on the model under validation."
+    note = _STATUSES + dash * any(None in row for row in rows)
+    outline.table("Tests and their results", ["Test", "Bears on", *keys], rows, note)
+    omitted = [
+        *(f"{r.title}: {r.summary}" for r in assessment.results if r.status in ("skipped", "error")),
+        *(f"{name}: installed, but left out of the suite." for name in record.not_run),
+        *record.provenance.plugin_problems,
+    ]
+    outline.bullets(omitted, "Tests not run, or not completed")
+    if not omitted:
+        outline.text("Every test that applies was run to the end.")
+
+
+def tests_of(outline: Outline, assessment: Assessment, section: Section, if_none: str = "") -> None:
+    results = [result for result in assessment.results if result.section == section]
+    for result in results:
+        test(outline, assessment, result)
+    if not results:
+        outline.text(if_none)
+
+
+def test(outline: Outline, assessment: Assessment, result: Result) -> None:
+    outline.section(result.title, topic=result.title)
+    outline.text(result.purpose, "Purpose.")
+    labels = [item.label for item in assessment.findings if item.source == result.title]
+    see = f" See finding{'s' * (len(labels) > 1)} {listed(labels, limit=12)}." if labels else ""
+    outline.callout(result.status, result.summary + see)
+    if result.status != "skipped":
+        outline.text(result.method, "Method.")
+        outline.bullets(
+            (f"{titled(t.name)} = {t.value:g}. {t.reason}" for t in result.thresholds), "Thresholds"
+        )
+    if not any(isinstance(exhibit, Table) for exhibit in result.exhibits):
+        rows = ([spoken(name), value and format_number(value)] for name, value in result.metrics.items())
+        outline.table(f"{result.title}: measurements", ["Measure", "Value"], rows)
+    for exhibit in result.exhibits:
+        outline.exhibit(exhibit)
+    outline.table(
+        f"{result.title}: the same test of each challenger",
+        ["Generator", "Result", "Basis"],
+        ([r.generator, r.status, r.summary] for r in assessment.rivals(result) if r.status != "skipped"),
+    )
+
+
+def findings(outline: Outline, assessment: Assessment) -> None:
+    outline.chapter("Findings", "findings")
+    if not assessment.findings:
+        outline.text("The tests that were run raised no finding.")
+    rows = []
+    for item in assessment.findings:
+        place = outline.places.get(item.source)
+        source = f"{item.source}, section {place}" if place else item.source
+        finding = item.finding
+        rows.append(
+            [
+                item.label,
+                titled(finding.severity),
+                finding.text,
+                f"{finding.evidence} ({source})",
+                finding.action,
+            ]
+        )
+    outline.table(
+        "Findings, the gravest first",
+        ["No.", SEVERITY, "Finding", "Evidence", "Recommended action"],
+        rows,
+        "High: resolve before use. Medium: resolve, or accept with a recorded reason. Low: keep under review.",
+    )

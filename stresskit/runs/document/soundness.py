@@ -1,0 +1,100 @@
+"""The chapters on the model's design and on its limitations, in each generator's own words."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from stresskit.exhibits import Cell
+from stresskit.prose import titled
+from stresskit.runs.document.assessment import Assessment
+from stresskit.runs.document.outline import Outline
+from stresskit.runs.document.results import tests_of
+from stresskit.runs.record import GeneratorRecord, RunRecord
+
+_ANY_MODEL = (
+    "A model learns from the crises that its history holds. It cannot foresee one of a new kind.",
+    "A named scenario is a condition placed on the paths. It has no probability: those come from the forecast.",
+)
+
+
+def soundness_chapter(outline: Outline, assessment: Assessment) -> None:
+    record, subject = assessment.record, assessment.record.subject
+    outline.chapter("Conceptual soundness", "soundness")
+    outline.section("Design and assumptions")
+    outline.text(_method(subject))
+    if subject.description:
+        outline.bullets(subject.description.assumptions, "Assumptions")
+    if subject.fitted is not None:
+        reported = {*record.data_notes}
+        outline.bullets((note for note in subject.fitted.notes_ if note not in reported), "Notes on this fit")
+    outline.text(_settings(subject.settings), "Settings.")
+    _labels(outline, subject)
+    _complexity(outline, assessment)
+    tests_of(outline, assessment, "soundness")
+
+
+def limitations(outline: Outline, record: RunRecord) -> None:
+    description = record.subject.description
+    outline.section("Limitations")
+    if description and description.limitations:
+        outline.bullets(description.limitations, "Of this model")
+    else:
+        outline.text("The generator states no limitations of its own, which does not mean that it has none.")
+    outline.bullets(_ANY_MODEL, "Of any such model")
+
+
+def _method(generator: GeneratorRecord) -> str:
+    failure = f"It gave no complete result in this run. {generator.error}" if generator.error else ""
+    return f"{generator.description.method if generator.description else ''} {failure}".strip()
+
+
+def _settings(settings: Mapping[str, Any]) -> str:
+    """Tables of settings, such as the variables', have their own sections."""
+    plain = {name: value for name, value in settings.items() if not isinstance(value, Mapping | None)}
+    return "; ".join(
+        f"{name} = {json.dumps(v, ensure_ascii=False, default=str)}" for name, v in plain.items()
+    )
+
+
+def _labels(outline: Outline, subject: GeneratorRecord) -> None:
+    if subject.fitted is None:
+        return
+    outline.section("Scenario labels")
+    outline.text(subject.fitted.labeller_.describe())
+    rows: list[list[Cell]] = [
+        [
+            titled(name),
+            support.episodes,
+            support.windows,
+            support.published,
+            "Extrapolated" if support.extrapolated else "Has examples",
+        ]
+        for name, support in subject.fitted.scenarios_.items()
+    ]
+    outline.table(
+        "The evidence behind each scenario",
+        ["Scenario", "Episodes", "Windows", "Library tables", "Standing"],
+        rows,
+        "Windows overlap, and episodes do not. An extrapolated scenario has neither an episode nor a table.",
+    )
+
+
+def _complexity(outline: Outline, assessment: Assessment) -> None:
+    outline.section("Whether the complexity pays")
+    comparisons = [result for result in assessment.results if result.compares and result.status != "skipped"]
+    outline.text(
+        "A model earns its complexity only by doing better than simpler ones on data that it has not seen. "
+        + (
+            "The comparisons are set out in the next chapter."
+            if comparisons
+            else "No such comparison was run."
+        )
+    )
+    for result in comparisons:
+        outline.callout(result.status, f"{result.title}: {result.summary}")
+    challengers = list(assessment.record.generators.values())[1:]
+    outline.table(
+        "The challengers in this run",
+        ["Generator", "Method"],
+        ([g.key if g.key == g.plugin else f"{g.key} ({g.plugin})", _method(g)] for g in challengers),
+    )
