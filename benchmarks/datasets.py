@@ -1,0 +1,121 @@
+"""The histories that the benchmarks run on, and how each is scored.
+
+Which columns are logged is written out here, so that neither the score nor the peers depend on what stresskit
+infers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import stresskit
+from stresskit.arrays import Floats
+from stresskit.data.embedded import us_history
+
+HORIZON = 13
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    history: pd.DataFrame
+    first_origin: str
+    trending: Sequence[str] = ()
+    """Scored as 100·log; the peers that need stationary series difference them."""
+    positive: Sequence[str] = ()
+    """Scored as 100·log."""
+    already_logged: Sequence[str] = ()
+    """Scored as they are, and differenced like the trending ones."""
+    refit_every: int = 8
+
+    @property
+    def logged(self) -> np.ndarray:
+        return self.history.columns.isin([*self.trending, *self.positive])
+
+    @property
+    def differenced(self) -> np.ndarray:
+        return self.history.columns.isin([*self.trending, *self.already_logged])
+
+    def link(self, values: Floats) -> Floats:
+        linked = np.array(values, dtype=float)
+        linked[..., self.logged] = 100 * np.log(linked[..., self.logged])
+        return linked
+
+    def unlink(self, linked: Floats) -> Floats:
+        return np.where(self.logged, np.exp(linked.clip(None, 7e4) / 100), linked)
+
+
+def fed(folder: Path, year: int = 2026) -> Dataset:
+    history = stresskit.read_history(_fed_file(folder, year, "domestic"))
+    levels = [name for name in history if "(Level)" in name]
+    return Dataset("Fed domestic", history, "2004Q4", levels[:3], levels[3:], refit_every=4)
+
+
+def development(folder: Path) -> list[Dataset]:
+    """With the Fed's domestic history, the data on which the defaults were chosen."""
+    quarterly = stresskit.read_history(folder / "fred" / "2026-02-QD.csv")
+    trending = [
+        "GDPC1",
+        "PCECC96",
+        "GPDIC1",
+        "INDPRO",
+        "PAYEMS",
+        "CPIAUCSL",
+        "OILPRICEx",
+        "S&P 500",
+        "M2REAL",
+    ]
+    fred = quarterly[[*trending, "UNRATE", "FEDFUNDS", "GS10", "BAA", "HOUST"]]
+    abroad = stresskit.read_history(_fed_file(folder, 2026, "international")).loc["1980":]
+    abroad = abroad[[name for name in abroad if name.startswith(("Japan", "U.K."))]]
+    return [
+        Dataset("Embedded US", us_history(), "1984Q4"),
+        Dataset("FRED-QD, 14 series", fred, "1989Q4", trending, ["HOUST"]),
+        Dataset("Japan and UK", abroad, "1999Q4", [name for name in abroad if "exchange" in name]),
+    ]
+
+
+def held_out(folder: Path) -> list[Dataset]:
+    """Data on which no default was chosen."""
+    euro = stresskit.read_history(folder / "layouts" / "awm19up18.csv")
+    euro_trending = ["YER", "PCR", "ITR", "XTR", "HICP", "WRN", "EEN"]
+    unnamed = pd.DataFrame(
+        {
+            "a": np.log(euro.YER),
+            "b": np.log(euro.YED).diff(),
+            "c": np.log1p(euro.STN / 100) / 4,
+            "d": np.log1p(euro.LTN / 100) / 4,
+            "e": np.log(euro.EXR / euro.YED),
+            "f": np.log(euro.COMPR),
+        }
+    ).iloc[1:]
+    uk = stresskit.read_history(
+        folder / "layouts" / "boe-2025-bank-capital-stress-test-scenarios.xlsx",
+        sheet="Macroeconomic variables",
+    )
+    uk_trending = ["UK real GDP", "UK CPI", "UK residential property price index", "UK equity prices"]
+    uk_spreads = ["Sterling IG corporate bond spread"]
+    uk = uk[
+        [*uk_trending, *uk_spreads, "UK unemployment rate", "Bank Rate", "Secured lending to UK individuals"]
+    ]
+    quarterly = stresskit.read_history(folder / "fred" / "2026-02-QD.csv").loc["1970":"2025Q2"]
+    whole = quarterly.loc[:, quarterly.notna().all()]
+    growing = (
+        whole.loc[:, (whole > 0).all() & (whole.iloc[-1] > 2 * whole.iloc[0])].iloc[:, 1::3].iloc[:, :34]
+    )
+    wide = growing.join(whole[["TCU", "CIVPART", "AWHMAN", "GS1", "AAA", "TB6MS"]])
+    wide.columns = pd.Index([f"series {i + 1}" for i in range(wide.shape[1])])
+    return [
+        Dataset("Euro area", euro[[*euro_trending, "URX", "STN", "LTN"]], "1994Q4", euro_trending),
+        Dataset("Euro area, unnamed logs", unnamed, "1994Q4", already_logged=["a", "e", "f"]),
+        Dataset("United Kingdom", uk, "2011Q4", uk_trending, uk_spreads),
+        Dataset("FRED-QD, 40 unnamed", wide, "1999Q4", list(wide.columns[: growing.shape[1]])),
+    ]
+
+
+def _fed_file(folder: Path, year: int, table: str) -> Path:
+    files = (folder / "fed" / str(year)).iterdir()
+    return next(file for file in files if "historic" in file.name.lower() and table in file.name.lower())

@@ -1,0 +1,116 @@
+"""The models that stresskit is measured against. They share no modelling code with it."""
+
+from typing import Any, Protocol, Self
+
+import numpy as np
+import pandas as pd
+from statsmodels.tsa.api import VAR
+
+import stresskit
+from benchmarks.datasets import HORIZON, Dataset
+from stresskit.arrays import Floats
+
+
+class Contender(Protocol):
+    def fit(self, history: pd.DataFrame) -> Self: ...
+
+    def sample(self, history: pd.DataFrame, n: int, seed: int) -> Floats:
+        """Paths `(n, 13, D)` in published units, from the last row of `history`."""
+        ...
+
+
+class Product:
+    def __init__(self, name: str = "cvae", seed: int = 0, **settings: Any) -> None:
+        self.generator = stresskit.make_generator(name, horizon=HORIZON, random_state=seed, **settings)
+
+    def fit(self, history: pd.DataFrame) -> Self:
+        self.generator.fit(history)
+        return self
+
+    def sample(self, history: pd.DataFrame, n: int, seed: int) -> Floats:
+        return self.generator.sample(n, history=history, random_state=seed).values
+
+
+class _Stationary:
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+
+    def series(self, history: pd.DataFrame) -> Floats:
+        linked = self.data.link(history.dropna().to_numpy())
+        return np.where(self.data.differenced, np.diff(linked, axis=0), linked[1:])
+
+    def published(self, series: Floats, history: pd.DataFrame) -> Floats:
+        last = self.data.link(history.to_numpy()[-1])
+        return self.data.unlink(np.where(self.data.differenced, last + series.cumsum(axis=1), series))
+
+
+class PlainVAR(_Stationary):
+    """VAR(1) with a constant and Gaussian shocks, on the complete rows."""
+
+    def fit(self, history: pd.DataFrame) -> Self:
+        self.result = VAR(self.series(history)).fit(1)
+        return self
+
+    def simulate(self, history: pd.DataFrame, n: int, seed: int) -> Floats:
+        start, rng = self.series(history)[-1:], np.random.default_rng(seed)
+        paths: Floats = self.result.simulate_var(HORIZON + 1, rng=rng, initial_values=start, nsimulations=n)
+        return paths[:, 1:]
+
+    def sample(self, history: pd.DataFrame, n: int, seed: int) -> Floats:
+        return self.published(self.simulate(history, n, seed), history)
+
+
+class ResampledAR(_Stationary):
+    """One AR(2) for each variable, with whole rows of residuals resampled."""
+
+    def fit(self, history: pd.DataFrame) -> Self:
+        series = self.series(history)
+        regressors = np.stack([np.ones_like(series[2:]), series[1:-1], series[:-2]], axis=2).swapaxes(0, 1)
+        self.coefficients = (np.linalg.pinv(regressors) @ series[2:].T[..., None])[..., 0]
+        self.residuals = series[2:] - np.einsum("dtk,dk->td", regressors, self.coefficients)
+        return self
+
+    def sample(self, history: pd.DataFrame, n: int, seed: int) -> Floats:
+        paths = self.residuals[np.random.default_rng(seed).integers(len(self.residuals), size=(n, HORIZON))]
+        before, last = self.series(history)[-2:]
+        constant, first, second = self.coefficients.T
+        for step in range(HORIZON):
+            paths[:, step] += constant + first * last + second * before
+            before, last = last, paths[:, step]
+        return self.published(paths, history)
+
+
+class BankOfEngland:
+    """The `bvar` package: conjugate prior, 2 lags, levels, optimised hyperparameters, COVID dummies."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+
+    def fit(self, history: pd.DataFrame) -> Self:
+        import bvar
+
+        covid = history.index[-1] >= pd.Period("2021Q4")
+        prior = bvar.NaturalConjugate(covid=covid, covid_dates=["2020Q1", "2021Q4"] if covid else None)
+        self.model = bvar.BVAR(2, prior, stationary=False, random_state=0)
+        self.model.optimise_hyperparameters(self._levels(history))
+        return self
+
+    def sample(self, history: pd.DataFrame, n: int, seed: int) -> Floats:
+        self.draw_coefficients(history, n, seed)
+        return self.forecast(n)
+
+    def draw_coefficients(self, history: pd.DataFrame, n: int, seed: int) -> Self:
+        self.model.sample(self._levels(history), N_draws=n, progressbar=False, random_state=seed)
+        return self
+
+    def forecast(self, n: int, given: pd.DataFrame | None = None) -> Floats:
+        fixed = None
+        if given is not None:
+            fixed = self.data.link(given.reindex(columns=self.data.history.columns).to_numpy())
+        self.model.forecast(HORIZON, constraint_mean=fixed, N_draws=n, N_burn=0)
+        paths = self.model.forecast_unconditional if given is None else self.model.forecast_conditional
+        return self.data.unlink(paths[:, -HORIZON:])
+
+    def _levels(self, history: pd.DataFrame) -> pd.DataFrame:
+        complete = history.dropna()
+        return pd.DataFrame(self.data.link(complete.to_numpy()), complete.index, complete.columns)
