@@ -22,10 +22,11 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
         try:
             temporary.touch(exist_ok=False)
             mode = (target if target.exists() else temporary).stat().st_mode
+            temporary.chmod(0o600)
             yield temporary
             with temporary.open("rb+") as written:
                 os.fsync(written.fileno())
-            temporary.chmod(mode)
+            temporary.chmod(mode)  # Private until now, in case the earlier file was.
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)

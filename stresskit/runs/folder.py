@@ -53,8 +53,8 @@ class RunFolder:
                 with (self.draft / name).open("rb+") as file:
                     os.fsync(file.fileno())
             self.refuse_to_overwrite(outputs)
-            self.draft.rename(self._ready)
             try:
+                self.draft.rename(self._ready)
                 self.finish_moving_in()
             except KeyboardInterrupt:
                 self.finish_moving_in()

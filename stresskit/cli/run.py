@@ -1,0 +1,64 @@
+"""`stresskit run`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import stresskit
+from stresskit.cli import Exit
+from stresskit.cli.console import note, say, show
+from stresskit.exhibits import Table
+
+if TYPE_CHECKING:
+    from stresskit.runs.finished import Run
+
+
+def run(
+    suite: Path | None = None,
+    /,
+    *,
+    out: Path | None = None,
+    generator: list[str] | None = None,
+    strict: bool = False,
+    workers: int | None = None,
+) -> Exit:
+    """Fit, sample and validate a suite's generators, and write the report.
+
+    Parameters
+    ----------
+    suite
+        A suite file, such as `init` writes. Without one, the embedded US data is used.
+    out
+        The run folder. By default `reports/` and the suite's name.
+    generator
+        A plugin or a key of the suite, to validate in place of the first. Repeat it to add challengers.
+    strict
+        Exit with status 1 if the generator under validation fails.
+    workers
+        The number of processes. By default every core, once there is enough work.
+    """
+    finished = stresskit.run(suite, out, generator=generator or (), workers=workers, progress=True)
+    return conclude(finished, strict)
+
+
+def conclude(finished: Run, strict: bool) -> Exit:
+    """Print the verdicts and where the report is, and choose the exit status."""
+    statuses = finished.to_frame()
+    show(Table(title="Verdicts", columns=["", *statuses], rows=statuses.reset_index().to_numpy().tolist()))
+    overall = finished.verdicts.overall
+    say(f"{finished.verdicts.generator}: {overall.status}. {overall.reason}")
+    for key, generator in finished.record.generators.items():
+        if generator.error and not generator.crashed:
+            note(f"Warning: {key} cannot use this data. {generator.error}")
+    for problem in finished.manifest.plugin_problems:
+        note(f"Warning: {problem}")
+    for error in finished.errors:
+        note(f"Plugin error: {error}")
+    if finished.reused:
+        say(f"Reused {finished.reused} fits and backtest pieces from earlier runs.")
+    report = "report.html" if "report.html" in finished.manifest.outputs else "results.json"
+    say(f"Wrote {len(finished.manifest.outputs) + 1} files. Start with {finished.folder / report}")
+    if finished.errors:
+        return Exit.PLUGIN_CRASHED
+    return Exit.FAILED if strict and overall.status == "fail" else Exit.DONE

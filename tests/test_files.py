@@ -1,0 +1,46 @@
+import errno
+import hashlib
+
+import pytest
+
+from stresskit import StresskitError
+from stresskit.files import atomic_write, file_hash
+
+
+def test_the_file_appears_only_when_whole(tmp_path):
+    target = tmp_path / "new" / "table.csv"
+    with atomic_write(target) as temporary:
+        temporary.write_text("whole")
+        assert not target.exists()
+    assert list(target.parent.iterdir()) == [target]
+    assert file_hash(target) == hashlib.sha256(b"whole").hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("fault", "seen"),
+    [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(errno.ENOSPC, "No space left"), StresskitError)],
+)
+def test_a_fault_leaves_the_earlier_file(tmp_path, fault, seen):
+    target = tmp_path / "model"
+    target.write_text("earlier")
+    with pytest.raises(seen), atomic_write(target) as temporary:
+        temporary.write_text("ha")
+        raise fault
+    assert list(tmp_path.iterdir()) == [target]
+    assert target.read_text() == "earlier"
+
+
+def test_a_private_file_stays_private_and_a_link_stays_a_link(tmp_path):
+    target, link = tmp_path / "model", tmp_path / "latest"
+    target.touch(mode=0o600)
+    link.symlink_to(target)
+    with atomic_write(link) as temporary:
+        assert temporary.stat().st_mode & 0o777 == 0o600
+        temporary.write_text("new")
+    assert link.is_symlink()
+    assert (target.read_text(), target.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_a_folder_is_refused(tmp_path):
+    with pytest.raises(StresskitError, match="not a file"), atomic_write(tmp_path):
+        pass
