@@ -1,9 +1,10 @@
 """Tables and charts as plain data, which any reporter can render."""
 
+from collections.abc import Sized
 from itertools import zip_longest
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal, Self, cast
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Cell = str | int | float | None
 Numbers = list[float | None]
@@ -43,12 +44,22 @@ class Series(Data):
     style: Literal["line", "dashed", "points", "bars", "observed", "outcomes"] = "line"
     """`observed` is history, as a black line; `outcomes` are what came later, as black dots."""
 
+    @model_validator(mode="after")
+    def _can_be_drawn(self) -> Self:
+        _check_lengths(self.name, self.x, self.y)
+        return self
+
 
 class Band(Data):
     name: str
     x: list[float] | list[str]
     lower: Numbers
     upper: Numbers
+
+    @model_validator(mode="after")
+    def _can_be_drawn(self) -> Self:
+        _check_lengths(self.name, self.x, self.lower, self.upper)
+        return self
 
 
 class Panel(Data):
@@ -83,5 +94,18 @@ class HeatMap(Shown):
     limits: tuple[float, float] = (-1.0, 1.0)
     note: str = ""
 
+    @model_validator(mode="after")
+    def _can_be_drawn(self) -> Self:
+        for name, matrix in self.matrices.items():
+            _check_lengths(name, self.rows, matrix)
+            _check_lengths(name, self.columns, *matrix)
+        return self
+
 
 Exhibit = Annotated[Table | Chart | HeatMap, Field(discriminator="kind")]
+
+
+def _check_lengths(name: str, places: Sized, *values: Sized) -> None:
+    """Raised where the exhibit is made, the error is its author's and does not stop the report."""
+    if wrong := [len(each) for each in values if len(each) != len(places)]:
+        raise ValueError(f"{name!r} has {wrong[0]} values for {len(places)} places")

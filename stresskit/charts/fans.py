@@ -30,7 +30,7 @@ def fan_chart(
         series = [Series(name=HISTORY, x=_labels(past.index), y=_numbers(past[variable]), style="observed")]
         bands = []
         for name, table in fans.items():
-            fan = _joined(past[variable], table.xs(variable, axis=1, level=0))
+            fan = _joined(past[variable], pd.DataFrame(table[variable]))
             x = _labels(fan.index)
             levels = sorted(float(level) for level in fan.columns)
             pairs = list(zip(levels, reversed(levels), strict=True))[: len(levels) // 2]

@@ -1,6 +1,7 @@
 """Draws matrices side by side on one colour scale."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -65,16 +66,16 @@ def _ticks(names: list[str], step: int, size: float) -> tuple[range, list[str]]:
 
 def _draw_matrix(axes: Axes, values: Floats, colours: ScalarMappable, numbered: bool) -> None:
     shades = colours.cmap.with_extremes(bad=style.RULE)
-    axes.imshow(values, cmap=shades, norm=colours.norm, interpolation="nearest", aspect="auto")
+    pixels = np.asarray(shades(colours.norm(np.ma.masked_invalid(values))))
+    axes.imshow(pixels, interpolation="nearest", aspect="auto")
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, pad=3)
     if not numbered:
         return
-    dark = np.asarray(shades(colours.norm(values)))[..., :3].mean(axis=-1) < 0.5
+    dark = pixels[..., :3].mean(axis=-1) < 0.5
     for (row, column), value in np.ndenumerate(values):
         if np.isfinite(value):
-            text = f"{value:z.{2 if abs(value) < 10 else 0}f}".replace("0.", ".", abs(value) < 1).replace(
-                "-", "−"
-            )
+            text = f"{value:z.2f}" if abs(value) < 10 else f"{value:.0f}"
+            text = re.sub(r"\b0\.", ".", text).replace("-", "−")
             ink = "white" if dark[row, column] else style.INK
             axes.text(column, row, text, ha="center", va="center", size=6.5, color=ink)

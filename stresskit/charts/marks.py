@@ -86,4 +86,5 @@ def _draw_bars(axes: Axes, series: Series, scale: Scale, colour: str, place: int
 
 
 def _floats(values: Numbers) -> Floats:
-    return np.array(values, dtype=float)
+    floats = np.array(values, dtype=float)
+    return np.where(np.isfinite(floats), floats, np.nan)

@@ -14,9 +14,10 @@ USES: dict[Use, str] = {
     "scenarios": "named scenarios",
     "expansion": "expanding a given scenario",
 }
-SEVERITIES = ("high", "medium", "low")
+Severity = Literal["high", "medium", "low"]
+SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
 
-_SEVERITY_OF: dict[Status, Literal["high", "medium", "low"]] = {
+_SEVERITY_OF: dict[Status, Severity] = {
     "fail": "high",
     "error": "high",
     "warn": "medium",
@@ -64,6 +65,10 @@ class Assessment:
             r for r in self.record.results if r.validator == result.validator and r.generator != self.subject
         ]
 
+    def comparisons(self) -> list[Result]:
+        """The tests that set the model against challengers."""
+        return [r for r in self.results if r.section == "outcomes" and r.status != "skipped"][:1]
+
     def extrapolated(self) -> list[str]:
         """The scenarios drawn of which neither the history nor the library has an example."""
         generator = self.record.subject
@@ -79,8 +84,9 @@ class Assessment:
                 yield wording.format(", or for ".join(uses))
         if names := self.extrapolated():
             yield (
-                f"Extrapolated, with no example in the history or the library: {listed(map(spoken, names))}. "
-                "Have such a scenario reviewed by an expert before it is used."
+                f"The {listed(map(spoken, names))} {'scenario is' if len(names) == 1 else 'scenarios are'} "
+                "extrapolated: neither the history nor a library has an example. Have an expert review the "
+                "paths."
             )
         if names := list(self.record.subject.unavailable):
             yield f"The model could not produce: {listed(map(spoken, names))}."

@@ -29,8 +29,8 @@ def data_chapter(outline: Outline, assessment: Assessment) -> None:
         "Variables and how they are modelled",
         ["Variable", "Kind", "Modelled as", "Role", "Bounds", "Observed", "Gaps"],
         (_variable_row(variable, record.history[variable.name]) for variable in record.variables),
-        "Results are always in the data's own units. A role is the part that a variable plays in the rule that "
-        "labels scenarios. Gaps are missing periods between the first and last observation.",
+        "Results are always in the data's own units. A role is the part that a variable plays in the rule "
+        "that labels scenarios. Gaps are missing periods between the first and last observation.",
     )
     outline.bullets((f"{name}: {why}" for name, why in record.left_out.items()), "Columns left out")
     _episodes(outline, record)
@@ -74,21 +74,28 @@ def _episodes(outline: Outline, record: RunRecord) -> None:
     if fitted is None or not fitted.labeller_.available:
         return
     episodes = fitted.labeller_.episodes(fitted.history_)
+    prices = "inflation" in fitted.labeller_.roles
     outline.section("Episodes of stress")
     outline.text(
-        f"The history holds {counted(len(episodes), 'distinct episode')} of stress. Overlapping windows repeat "
-        "an episode many times, so this count, not the number of periods, measures the evidence on stress."
+        f"The history holds {counted(len(episodes), 'distinct episode')} of stress. Overlapping windows "
+        "repeat an episode many times, so this count, not the number of periods, measures the evidence on "
+        "stress."
     )
     outline.table(
         "Episodes of stress in the history",
         ["Last period before", "Worst period", "Label", "Size", "Inflation, % a year"],
         (
-            [str(e.start), str(e.worst), titled(e.label), round(e.severity, 2), round(e.inflation, 1)]
-            if "inflation" in fitted.labeller_.roles
-            else [str(e.start), str(e.worst), titled(e.label), round(e.severity, 2), None]
+            (
+                str(e.start),
+                str(e.worst),
+                titled(e.label),
+                round(e.severity, 2),
+                round(e.inflation, 1) if prices else None,
+            )
             for e in episodes
         ),
-        "Size is a multiple of the threshold for severely adverse. Inflation is averaged up to the worst period.",
+        "Size is a multiple of the threshold for severely adverse. Inflation is averaged up to the worst "
+        "period.",
     )
 
 
@@ -99,8 +106,8 @@ def _library(outline: Outline, record: RunRecord) -> None:
     outline.section("Scenario library")
     labels = listed(dict.fromkeys(spoken(scenario.label) for scenario in scenarios), limit=8)
     outline.text(
-        f"The library holds {counted(len(scenarios), 'designed scenario')} ({labels}). They show what a label "
-        "means, not how likely it is. No fit uses one that jumps off after its own data ends."
+        f"The library holds {counted(len(scenarios), 'designed scenario')} ({labels}). They show what a "
+        "label means, not how likely it is. No fit uses one that jumps off after its own data ends."
     )
     outline.table(
         "Scenarios in the library",

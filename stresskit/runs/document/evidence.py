@@ -45,10 +45,7 @@ def _dated(title: str, frame: pd.DataFrame) -> Table:
 
 
 def _quantiles(name: str, fan: pd.DataFrame) -> Table:
-    rows: list[list[Cell]] = [
-        [variable, level, *values]
-        for (variable, level), values in zip(fan.columns, fan.T.to_numpy().tolist(), strict=True)
-    ]
+    rows: list[list[Cell]] = fan.T.reset_index().to_numpy().tolist()
     return Table(
         title=f"Quantiles of the paths: {name}",
         columns=["Variable", "Quantile", *map(str, fan.index)],

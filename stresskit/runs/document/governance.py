@@ -32,14 +32,15 @@ def model_record(outline: Outline, record: RunRecord) -> None:
 def monitoring_plan(outline: Outline, record: RunRecord) -> None:
     outline.chapter("Monitoring plan", "monitoring")
     outline.text(
-        "Each time a new period is published, compare the actuals with the forecast stored in this run, using "
-        "the command “stresskit monitor”. Either trigger below sends the model back for review. Together they "
-        f"would be breached by a correct model about {record.monitoring.false_alarm:.0%} of the time, or less."
+        "Each time a new period is published, compare the actuals with the forecast stored in this run, "
+        "using the command “stresskit monitor”. Either trigger below sends the model back for review. "
+        f"Together they would be breached by a correct model about {record.monitoring.false_alarm:.0%} of "
+        "the time, or less."
     )
     outline.table("Monitoring triggers", ["Trigger", "Breached when"], record.monitoring.triggers().items())
     outline.text(
-        "Validate again before each stress-testing cycle, and after any change to the data, the variables, the "
-        "settings or the software. “stresskit compare” shows what has changed between two runs."
+        "Validate again before each stress-testing cycle, and after any change to the data, the variables, "
+        "the settings or the software. “stresskit compare” shows what has changed between two runs."
     )
 
 
@@ -61,15 +62,16 @@ def audit_trail(outline: Outline, record: RunRecord) -> None:
     outline.facts((label, str(value)) for label, value in facts.items() if value is not None)
     outline.table("Input files", ["File", "SHA-256"], made.inputs.items())
     outline.text(
-        "The file manifest.json, beside this report, holds every setting and the hash of every plugin, model and "
-        "output. “stresskit verify” finds any file that has changed since."
+        "The file manifest.json, beside this report, holds every setting and the hash of every plugin, "
+        "model and output. “stresskit verify” finds any file that has changed since."
     )
 
 
 def framework_map(outline: Outline, framework: Framework) -> None:
     outline.section("Map to the framework")
     outline.text(
-        f"The map follows {framework.title}. It shows where evidence is to be found, and makes no claim that an "
+        f"The map follows {framework.title}. It shows where evidence is to be found, and makes no claim "
+        "that an "
         f"expectation is met. Check it against the current text. {framework.note}".strip()
     )
     # The sign-off follows at once, so its number is known.

@@ -50,23 +50,16 @@ class Grid:
 
 
 def format_number(value: float, decimals: int | None = None) -> str:
-    """Three significant figures unless `decimals` are given, and a true minus sign."""
+    """With a true minus sign, and unless `decimals` are given, as it would read alone in a column."""
     if math.isnan(value):
         return MISSING
-    if math.isinf(value):
-        text = "∞" if value > 0 else "-∞"
-    elif value and not 1e-4 <= abs(value) < 1e15 and (decimals is None or decimals > 5 or abs(value) > 1):
-        text = f"{value:.1e}"
-    elif decimals is None:
-        text = f"{value:z,.{_decimals(abs(value))}f}"
-        text = text.rstrip("0").rstrip(".") if "." in text else text
-    else:
-        text = f"{value:z,.{decimals}f}"
-    return text.replace("-", "−")
+    if value and not 1e-4 <= abs(value) < 1e15:
+        return f"{value:.1e}".replace("inf", "∞").replace("-", "−")
+    return f"{value:z,.{_decimals([value])[0] if decimals is None else decimals}f}".replace("-", "−")
 
 
 def worded(text: str, column: str, first: bool) -> Entry:
-    """A status or severity gets its label and colour. The first column holds names, which stay as they are."""
+    """A status or severity gets its label and colour. Names, in the first column, stay as they are."""
     if text in _LABELS and not first:
         return Entry(_LABELS[text], text)
     return Entry(text, _SEVERITY_TONES.get(text, "") if column == SEVERITY else "")
@@ -100,30 +93,35 @@ def _is_figure(text: str) -> bool:
 
 
 def _entries(cells: Sequence[Cell], title: str, first: bool) -> list[Entry]:
-    sizes = [abs(cell) for cell in cells if isinstance(cell, float) and cell and math.isfinite(cell)]
-    whole = all(size.is_integer() for size in sizes)
-    shared = 0 if whole else _decimals(statistics.median(sizes))
-    # Rows in different units, such as a rate above an index, cannot share their decimals.
-    mixed = not whole and max(sizes) >= 100 > 10 * min(sizes)
-    entries = []
-    for cell in cells:
-        if cell is None:
-            entries.append(Entry(MISSING))
-        elif isinstance(cell, int):
-            entries.append(Entry(str(cell) if abs(cell) < 10_000 else format_number(cell, 0)))
-        elif isinstance(cell, float):
-            own = min(_decimals(abs(cell)), max(shared, 2)) if mixed and math.isfinite(cell) else shared
-            entries.append(Entry(format_number(cell, own)))
-        else:
-            entries.append(worded(cell, title, first))
-    return entries
+    decimals = iter(_decimals([cell for cell in cells if isinstance(cell, float)]))
+
+    def entry(cell: Cell) -> Entry:
+        if isinstance(cell, str):
+            return worded(cell, title, first)
+        if isinstance(cell, int):  # A year has no comma.
+            return Entry(format_number(cell, 0).replace(",", "," if abs(cell) >= 10_000 else ""))
+        return Entry(MISSING if cell is None else format_number(cell, next(decimals)))
+
+    return [entry(cell) for cell in cells]
 
 
-def _decimals(size: float) -> int:
-    """Enough for three significant figures, or two below 0.1."""
-    if not size:
-        return 0
-    return max(0, (2 if size >= 0.1 else 1) - math.floor(math.log10(size)))
+def _decimals(values: list[float]) -> list[int]:
+    """For each number of a column. They line up where they can, but keep two to four significant figures."""
+    sizes = [abs(value) for value in values if 0 < abs(value) < math.inf]
+    for rounded_to in range(4 if max(sizes, default=0) < 1000 else 1):
+        if all(round(size, rounded_to) == size for size in sizes):
+            return [rounded_to] * len(values)
+    shared = _places(statistics.median(sizes), 3)
+    return [
+        min(max(shared, _places(abs(value), 2)), _places(abs(value), 4))
+        if 0 < abs(value) < math.inf
+        else shared
+        for value in values
+    ]
+
+
+def _places(size: float, figures: int) -> int:
+    return max(0, figures - 1 - math.floor(math.log10(size)))
 
 
 def _widths(title: str, entries: list[Entry]) -> tuple[int, int]:

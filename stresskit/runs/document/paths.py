@@ -131,8 +131,8 @@ def _severity(outline: Outline, record: RunRecord) -> None:
         "Severity of each scenario, by generator",
         ["Measure", "Scenario", *record.generators],
         _severity_rows(record),
-        "The median over paths of each path's worst value, measured from the jump-off as the label rule does. "
-        "A dash marks a scenario that a generator did not produce.",
+        "The median over paths of each path's worst value, measured from the jump-off as the label rule "
+        "does. A dash marks a scenario that a generator did not produce.",
     )
 
 
@@ -152,7 +152,7 @@ def _severity_rows(record: RunRecord) -> Iterator[list[Cell]]:
             record.subject.paths if role in record.subject.fitted.labeller_.roles else ()
         ):
             found = (measured.get((key, name)) for key in record.generators)
-            medians = (m and round(float(np.median(getattr(m, field))), 1) for m in found)
+            medians = (round(float(np.median(getattr(m, field))), 1) if m else None for m in found)
             yield ["" if row else title, titled(name), *medians]
 
 

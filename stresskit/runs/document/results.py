@@ -87,5 +87,6 @@ def findings(outline: Outline, assessment: Assessment) -> None:
         "Findings, the gravest first",
         ["No.", SEVERITY, "Finding", "Evidence", "Recommended action"],
         rows,
-        "High: resolve before use. Medium: resolve, or accept with a recorded reason. Low: keep under review.",
+        "High: resolve before use. Medium: resolve, or accept with a recorded reason. Low: keep under "
+        "review.",
     )

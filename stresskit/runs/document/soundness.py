@@ -13,7 +13,8 @@ from stresskit.runs.record import GeneratorRecord, RunRecord
 
 _ANY_MODEL = (
     "A model learns from the crises that its history holds. It cannot foresee one of a new kind.",
-    "A named scenario is a condition placed on the paths. It has no probability: those come from the forecast.",
+    "A named scenario is a condition placed on the paths. It has no probability: those come from the "
+    "forecast.",
 )
 
 
@@ -81,7 +82,7 @@ def _labels(outline: Outline, subject: GeneratorRecord) -> None:
 
 def _complexity(outline: Outline, assessment: Assessment) -> None:
     outline.section("Whether the complexity pays")
-    comparisons = [result for result in assessment.results if result.compares and result.status != "skipped"]
+    comparisons = assessment.comparisons()
     outline.text(
         "A model earns its complexity only by doing better than simpler ones on data that it has not seen. "
         + (

@@ -30,7 +30,7 @@ def run_summary(assessment: Assessment, places: dict[str, str]) -> Outline:
         ["Use", "Verdict", "Basis"],
         ([titled(USES[use]), v.status, _short(v.reason)] for use, v in assessment.verdicts.uses.items()),
     )
-    comparisons = [r.summary for r in assessment.results if r.compares and r.status != "skipped"]
+    comparisons = [result.summary for result in assessment.comparisons()]
     against = " ".join(map(_short, comparisons)) or "The model was not compared with a challenger."
     page.text(against, "Against challengers.")
     _findings(page, assessment, places)

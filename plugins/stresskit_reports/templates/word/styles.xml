@@ -5,9 +5,9 @@
   {% if id != "Normal" %}<w:basedOn w:val="Normal"/>{% endif %}
   <w:qFormat/>
   <w:pPr>
-    {{ caller("first") if caller }}
+    {{ caller("first") if caller is defined }}
     <w:spacing w:before="{{ before }}" w:after="{{ after }}"/>
-    {{ caller("last") if caller }}
+    {{ caller("last") if caller is defined }}
   </w:pPr>
   <w:rPr>{% if bold %}<w:b/>{% endif %}<w:color w:val="{{ colours[colour][1:] }}"/><w:sz w:val="{{ size }}"/><w:szCs w:val="{{ size }}"/></w:rPr>
 </w:style>
