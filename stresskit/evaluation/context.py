@@ -11,13 +11,15 @@ from sklearn.base import clone
 
 from stresskit import registry
 from stresskit.cache import Cache
-from stresskit.data.history import as_history
+from stresskit.data.history import as_history, periods_per_year
+from stresskit.data.labels import Episode, Labeller, LabelRule
 from stresskit.data.library import Library
 from stresskit.errors import StresskitError
 from stresskit.evaluation.attempts import Failure, answer_of, attempt, seed_for
 from stresskit.evaluation.rolling import Arrays, Backtest, Piece, join, score_piece
 from stresskit.evaluation.schedule import Schedule
 from stresskit.evaluation.yardstick import Yardstick
+from stresskit.generators import checks
 from stresskit.workers import Workers
 
 if TYPE_CHECKING:
@@ -70,7 +72,8 @@ class Context:
         self.workers = workers or Workers()
         self._cache = cache or Cache()
         self._unfitted = {key: self._seeded(generator) for key, generator in generators.items()}
-        self.horizon: int = self._unfitted[self.subject].horizon
+        self.periods_per_year = periods_per_year(self.history.index)
+        self.horizon = checks.horizon(self._unfitted[self.subject].horizon, self.periods_per_year)
         self.origins = self.schedule.origins(len(self.history))
         """The rows that the backtest forecasts from, by the last row of the refit that serves them."""
         self._fits: dict[Fit, Generator | Failure] = {}
@@ -121,11 +124,19 @@ class Context:
         """The scales that the history gives up to row `last`. They are the same for every generator."""
         return answer_of(self._yardstick(last))
 
+    def labeller(self) -> Labeller:
+        """The label rule of the generator under validation, on the yardstick's variables."""
+        rule = LabelRule.parse(self._unfitted[self.subject].labels, "labels")
+        return Labeller(rule, self.yardstick().variables, self.periods_per_year)
+
+    def episodes(self) -> list[Episode]:
+        return self.labeller().episodes(self.history[self.yardstick().names])
+
     def backtest(self, name: str, given: Sequence[str] = (), per_refit: int | None = None) -> Backtest:
         """Score forecasts from past origins, each made by a fit that saw nothing later.
 
-        The variables in `given` are held at the values that came, and the others are scored. `per_refit` keeps
-        only so many origins of each refit, evenly spaced.
+        The variables in `given` are held at the values that came, and the others are scored.
+        `per_refit` keeps only so many origins of each refit, evenly spaced.
         """
         if not self.origins:
             raise StresskitError("The history is too short for a backtest.")

@@ -32,6 +32,12 @@ class Outcome(Data):
     exhibits: list[Exhibit] = []
     findings: list[Finding] = []
 
+    def _repr_html_(self) -> str:
+        from stresskit.display import notebook_html
+
+        texts = (finding.text for finding in self.findings if finding.text not in self.summary)
+        return notebook_html(f"{self.status}: {self.summary}", *texts, *self.exhibits)
+
 
 class Result(Outcome):
     """An outcome with everything that a reader needs to understand it."""
@@ -44,4 +50,6 @@ class Result(Outcome):
     section: Section = "diagnostics"
     uses: list[Use] = []
     """The uses of the model that this result bears on."""
+    compares: bool = False
+    """Whether the summary sets the model beside challengers."""
     thresholds: list[Threshold] = []

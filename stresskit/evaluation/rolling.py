@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from stresskit.generators.base import Generator
 
 Arrays = dict[str, NDArray[Any]]
-BY_CELL = ("crps", "tail_crps", "pit", "lower", "median", "upper", "scale")
+BY_CELL = ("crps", "tail_crps", "pit", "lower", "median", "upper")
 BY_ORIGIN = ("energy", "variogram", "given_error")
 
 
@@ -40,12 +40,10 @@ class Backtest:
     median: Floats
     upper: Floats
     """The forecast's 5%, 50% and 95% points, in the history's units."""
-    scale: Floats
-    """The usual size of a change over that many steps, as known at the refit."""
     energy: Floats
     variogram: Floats
     given_error: Floats
-    """By origin: the largest miss of a cell that was held fixed, in units of `scale`."""
+    """By origin: the largest miss of a cell that was held fixed, as a share of the variable's usual move."""
     problems: dict[str, str]
     """Why an origin has no forecast."""
     crash: PluginError | None
@@ -145,7 +143,6 @@ def _score(
         "tail_crps": scores.tail_crps(samples, outcome),
         "pit": np.where(np.isnan(samples[0]), np.nan, scores.rank_of(samples, outcome, rng)),
         **dict(zip(("lower", "median", "upper"), np.sort(values, axis=0)[positions], strict=True)),
-        "scale": scale,
     }
     start = pd.DataFrame(known[: origin + 1]).ffill().to_numpy()[-1]
     joint = _joint_scores((samples - start) / scale, (outcome - start) / scale)

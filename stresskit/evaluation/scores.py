@@ -40,7 +40,10 @@ def squared_distances(left: Floats, right: Floats) -> Floats:
 
 
 def variogram_score(samples: Floats, outcome: Floats, pairs: Integers) -> float:
-    """The mean of (|y_i − y_j|^½ − E|X_i − X_j|^½)² over (2, k) `pairs` of cells; Scheuerer and Hamill (2015)."""
+    """The mean of (|y_i − y_j|^½ − E|X_i − X_j|^½)² over (2, k) `pairs` of cells.
+
+    After Scheuerer and Hamill (2015).
+    """
     first, second = pairs
     by_cell = np.ascontiguousarray(samples.T)
     expected = np.sqrt(np.abs(by_cell[first] - by_cell[second])).mean(axis=1)
@@ -48,7 +51,7 @@ def variogram_score(samples: Floats, outcome: Floats, pairs: Integers) -> float:
 
 
 def neighbouring_pairs(steps: int, variables: int) -> Integers:
-    """Pairs of flattened cells that share a step, or a variable and adjacent steps; thinned evenly if many."""
+    """Pairs of flattened cells that share a step, or a variable and adjacent steps; thinned if many."""
     cells = np.arange(steps * variables).reshape(steps, variables)
     first, second = np.triu_indices(variables, 1)
     every = np.arange(steps * len(first))

@@ -22,7 +22,7 @@ def mean_of(values: Floats, axis: int | tuple[int, ...] | None = None) -> Floats
 
 
 def quantiles_of(values: Floats, levels: list[float]) -> Floats:
-    """(levels, ..., columns) quantiles over the rows of (..., rows, columns). NumPy's own loops over columns."""
+    """(levels, ..., columns) quantiles over the rows of (..., rows, columns), all columns at once."""
     ordered = np.sort(values, axis=-2)
     last = np.maximum((~np.isnan(values)).sum(axis=-2, keepdims=True) - 1, 0)
     found = []

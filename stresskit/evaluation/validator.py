@@ -28,6 +28,8 @@ class Validator(Settings):
     section: ClassVar[Section] = "diagnostics"
     uses: ClassVar[tuple[Use, ...]] = ()
     """The uses of a model whose verdicts this test bears on. It always bears on the overall one."""
+    compares: ClassVar[bool] = False
+    """Whether the summary sets the model beside challengers. Reports then print it on their first page."""
     challengers_too: ClassVar[bool] = True
     """Whether a run tests every generator, or only the one under validation."""
 
@@ -78,6 +80,7 @@ def result_of(name: str, validator: Validator, key: str, check: Callable[[], Out
         method=validator.method,
         section=validator.section,
         uses=list(validator.uses),
+        compares=validator.compares,
         thresholds=validator.thresholds(),
     )
 

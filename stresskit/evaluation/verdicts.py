@@ -52,7 +52,9 @@ def _use_verdict(results: Sequence[Result]) -> Verdict:
 def _verdict(results: Sequence[Result]) -> Verdict:
     run = [result for result in results if result.status != "skipped"]
     passed = sum(result.status == "pass" for result in run)
-    sentences = [f"Passed {passed} of {len(run)} test{'s' * (len(run) != 1)}." if run else "No test was run."]
+    sentences = [
+        f"Passed {passed} of {len(run)} test{'s' * (len(run) != 1)} outright." if run else "No test was run."
+    ]
     for status, phrase in _PHRASES.items():
         if titles := [result.title for result in results if result.status == status]:
             sentences.append(f"{phrase}: {'; '.join(titles)}.")

@@ -41,10 +41,6 @@ class Yardstick:
         encoded = self.coordinates.encode(values)[..., 1:, :]
         return np.where(self.persistent, np.diff(encoded, axis=-2), encoded[..., 1:, :])
 
-    def select(self, values: Floats, names: Sequence[str]) -> Floats:
-        """`values` with the columns `names`, laid out as the yardstick's own; NaN for those that it lacks."""
-        return reorder(values, names, self.names)
-
 
 def reorder(values: Floats, names: Sequence[str], wanted: Sequence[str]) -> Floats:
     """Pick the last axis by name, with NaN for a name that is absent."""

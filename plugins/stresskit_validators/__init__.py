@@ -1,0 +1,21 @@
+"""The built-in validators, in the order in which a report presents them."""
+
+from stresskit.hookspecs import hookimpl
+
+
+@hookimpl
+def stresskit_validators() -> dict[str, str]:
+    classes = {
+        "data_quality": "DataQuality",
+        "backtest": "RollingBacktest",
+        "calibration": "Calibration",
+        "expansion": "ExpansionBacktest",
+        "posterior_collapse": "PosteriorCollapse",
+        "correlation": "Correlation",
+        "dynamics": "Dynamics",
+        "memorisation": "Memorisation",
+        "scenarios": "Scenarios",
+        "fed_guides": "FedGuides",
+        "stability": "Stability",
+    }
+    return {name: f"stresskit_validators.{name}:{cls}" for name, cls in classes.items()}

@@ -1,0 +1,249 @@
+"""Whether the forecast's probabilities came true as often as it said."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from stresskit.arrays import Floats
+from stresskit.evaluation.attempts import seed_for
+from stresskit.evaluation.context import Context
+from stresskit.evaluation.intervals import Interval, share_interval
+from stresskit.evaluation.results import Outcome
+from stresskit.evaluation.rolling import Backtest
+from stresskit.evaluation.statistics import mean_of, ratio
+from stresskit.evaluation.validator import Validator, threshold
+from stresskit.exhibits import Band, Chart, Panel, Series, Table
+from stresskit.prose import listed
+from stresskit_validators.comparison import lost_origins, own_backtest
+from stresskit_validators.coverage import BAND, TAIL, indicator, inside_band, min_coverage, too_narrow
+from stresskit_validators.wording import Concern, conclude, numbers, percent, rounded, span, worst_rows
+
+SHUFFLES = 999
+CHARTED_VARIABLES = 4
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """One variable's record."""
+
+    name: str
+    coverage: Interval
+    first_rank: Interval
+    rank: Interval
+    """The mean PIT, at the first step and at all of them."""
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """One-step breaches of the band."""
+
+    usual: float
+    after_breach: float
+    p_value: float
+
+
+class Calibration(Validator):
+    title = "Calibration"
+    purpose = "Did outcomes fall inside the model's ranges as often as the model said that they would?"
+    method = (
+        "Each outcome in the backtest is ranked among the paths forecast for it (the probability integral "
+        "transform, or PIT). For a calibrated model the ranks are spread evenly: 90% lie in the central band, "
+        "5% in each tail, and they average one half. Intervals allow for overlapping horizons and, when single "
+        "variables are judged, for their number. Whether breaches come in runs is tested one step ahead, where "
+        "forecasts do not overlap, against the same origins in shuffled order."
+    )
+    section = "outcomes"
+    uses = ("forecast",)
+    challengers_too = False
+
+    min_coverage: float = min_coverage()
+    max_coverage: float = threshold(
+        0.98, "Above this the band is about 1.4 times as wide as it need be, and says little.", gt=BAND, le=1
+    )
+    max_bias: float = threshold(
+        0.15,
+        "A mean rank this far from one half is a forecast off by over half a standard deviation. One such "
+        "variable draws a warning, and more than a third of them a failure.",
+        gt=0,
+    )
+    max_clustering: float = threshold(
+        2.0, "A breach should not make the next one more than twice as likely.", ge=1
+    )
+    confidence: float = threshold(
+        0.95,
+        "The usual level. A departure counts only if it is also beyond chance at this level.",
+        gt=0,
+        lt=1,
+    )
+
+    def check(self, context: Context, generator: str) -> Outcome:
+        backtest = own_backtest(context, generator)
+        if not backtest.scored.any():
+            return conclude("The model could not be backtested.", lost_origins(backtest), {}, [])
+        pit = backtest.pit
+        shares = {
+            "Inside the 90% band": (BAND, inside_band(pit)),
+            "Inside the 50% band": (0.5, indicator(np.abs(pit - 0.5) <= 0.25, pit)),
+            "Below the band": (TAIL, indicator(pit < TAIL, pit)),
+            "Above the band": (TAIL, indicator(pit > 1 - TAIL, pit)),
+        }
+        seen = {name: share_interval(v, backtest.overlap, self.confidence) for name, (_, v) in shares.items()}
+        coverage, half, below, above = seen.values()
+        marginals = self._marginals(backtest)
+        runs = _clustering(1 - inside_band(pit[backtest.scored, 0]), seed_for(context.seed, "breaches"))
+        concerns = [
+            *self._judge_coverage(coverage, {"below": below, "above": above}, marginals),
+            *self._judge_bias(marginals),
+            *self._judge_clustering(runs),
+            *lost_origins(backtest),
+        ]
+        metrics = {
+            "coverage_90": coverage.estimate,
+            "coverage_90_low": coverage.low,
+            "coverage_90_high": coverage.high,
+            "coverage_50": half.estimate,
+            "share_below": below.estimate,
+            "share_above": above.estimate,
+            "breach_after_breach": runs.after_breach,
+            "independence_p_value": runs.p_value,
+        }
+        table = Table(
+            title="Where the outcomes fell",
+            columns=["Outcomes", "Expected", "Seen", f"{self.confidence:.0%} interval"],
+            rows=[
+                [name, percent(shares[name][0]), percent(s.estimate), span(s, ".0%")]
+                for name, s in seen.items()
+            ],
+            note=_clustering_evidence(runs),
+        )
+        exhibits = [table, _histograms(pit), _by_variable(marginals), _record(context, backtest, marginals)]
+        headline = (
+            f"The 90% band held {coverage.estimate:.0%} of outcomes (interval: {span(coverage, '.0%')})."
+        )
+        return conclude(headline, concerns, metrics, exhibits)
+
+    def _marginals(self, backtest: Backtest) -> list[Marginal]:
+        by_name = zip(backtest.variables, np.moveaxis(backtest.pit, 2, 0), strict=True)
+        scored = {name: pit for name, pit in by_name if not np.isnan(pit).all()}
+        each = 1 - (1 - self.confidence) / len(scored)
+        return [
+            Marginal(
+                name,
+                share_interval(inside_band(pit), backtest.overlap, each),
+                share_interval(pit[:, 0], 1.0, each),
+                share_interval(pit, backtest.overlap, each),
+            )
+            for name, pit in scored.items()
+        ]
+
+    def _judge_coverage(
+        self, coverage: Interval, tails: dict[str, Interval], marginals: list[Marginal]
+    ) -> Iterator[Concern]:
+        evidence = f"The 90% band held {coverage.estimate:.0%} of outcomes ({span(coverage, '.0%')})."
+        widen = "Do not read the model's percentiles as probabilities until its ranges are corrected."
+        if too_narrow(coverage, self.min_coverage):
+            yield Concern("fail", "The ranges are too narrow, so risk is understated.", evidence, widen)
+            return
+        if coverage.low > BAND and coverage.estimate > self.max_coverage:
+            yield Concern("fail", "The ranges are far too wide.", evidence, widen)
+        elif coverage.low > BAND and coverage.estimate > 1 - TAIL:
+            yield Concern("warn", "The ranges are somewhat too wide.", evidence, widen)
+        elif coverage.high < BAND and coverage.estimate < (BAND + self.min_coverage) / 2:
+            yield Concern("warn", "The ranges are somewhat too narrow.", evidence, widen)
+        elif not coverage.low >= self.min_coverage:
+            text = "The history is too short to rule out ranges that are much too narrow."
+            yield Concern("inconclusive", text, evidence, "Monitor breaches of the band as data comes in.")
+        for side, tail in tails.items():
+            if tail.low > TAIL and tail.estimate > (1 - self.min_coverage) / 2:
+                seen = f"{tail.estimate:.0%} did ({span(tail, '.0%')}), against the 5% expected."
+                yield Concern("warn", f"Too many outcomes fell {side} the band.", seen, widen)
+        if narrow := [m for m in marginals if too_narrow(m.coverage, self.min_coverage)]:
+            seen = listed(f"{m.coverage.estimate:.0%} for {m.name}" for m in narrow)
+            text = f"The ranges are too narrow for {listed(m.name for m in narrow)}."
+            yield Concern("warn", text, f"The 90% band held {seen}.", widen)
+
+    def _judge_bias(self, marginals: list[Marginal]) -> Iterator[Concern]:
+        biased = {
+            marginal.name: rank.estimate
+            for marginal in marginals
+            for rank in (marginal.first_rank, marginal.rank)
+            if rank.excludes(0.5) and abs(rank.estimate - 0.5) > self.max_bias
+        }
+        if biased:
+            ranks = listed(f"{rank:.2f} for {name}" for name, rank in biased.items())
+            yield Concern(
+                "fail" if len(biased) > len(marginals) / 3 else "warn",
+                f"The forecasts of {listed(biased)} are biased.",
+                f"The outcomes' mean rank was {ranks}. Below 0.5, the forecasts ran too high.",
+                "Correct the central path of these variables, or centre it on a house view.",
+            )
+
+    def _judge_clustering(self, runs: Clustering) -> Iterator[Concern]:
+        if runs.p_value <= 1 - self.confidence and runs.after_breach > self.max_clustering * runs.usual:
+            action = "Expect the ranges to be too narrow just after a shock, and too wide in calm times."
+            yield Concern("warn", "Breaches of the band come in runs.", _clustering_evidence(runs), action)
+
+
+def _clustering(breaches: Floats, seed: int) -> Clustering:
+    """`breaches` is (origins, variables). Whole origins are shuffled, which keeps the links between variables."""
+    hits = np.nan_to_num(breaches)
+    together = hits @ hits.T
+    repeats = np.trace(together, offset=1)
+    orders = np.random.default_rng(seed).permuted(np.tile(np.arange(len(hits)), (SHUFFLES, 1)), axis=1)
+    by_chance = together[orders[:, :-1], orders[:, 1:]].sum(axis=1)
+    p_value = (1 + np.count_nonzero(by_chance >= repeats)) / (1 + SHUFFLES)
+    return Clustering(float(mean_of(breaches)), float(ratio(repeats, hits[:-1].sum())), p_value)
+
+
+def _clustering_evidence(runs: Clustering) -> str:
+    if np.isnan(runs.after_breach):
+        return "One step ahead there were too few breaches to look for runs."
+    return (
+        f"One step ahead, {runs.usual:.0%} of outcomes breached the band, and {runs.after_breach:.0%} of those "
+        f"that followed a breach (p = {runs.p_value:.3f})."
+    )
+
+
+def _histograms(pit: Floats) -> Chart:
+    bins = [f"{low}–{low + 10}" for low in range(0, 100, 10)]
+    panels = []
+    for title, ranks in (("One step ahead", pit[:, 0]), ("All steps", pit)):
+        counts = np.histogram(ranks[~np.isnan(ranks)], bins=10, range=(0, 1))[0]
+        bars = Series(name="Outcomes", x=bins, y=numbers(100 * ratio(counts, counts.sum())), style="bars")
+        panels.append(Panel(title=title, x_label="Percentile", y_label="%", series=[bars], reference=10))
+    note = "A calibrated model gives level bars. A U means ranges too narrow, a hump too wide, a slope bias."
+    return Chart(title="Rank of the outcomes among the forecast paths (PIT)", panels=panels, note=note)
+
+
+def _by_variable(marginals: list[Marginal]) -> Table:
+    shown, omitted = worst_rows([abs(marginal.coverage.estimate - BAND) for marginal in marginals])
+    return Table(
+        title="Calibration by variable",
+        columns=["Variable", "Inside the 90% band", "Mean rank, first step", "Mean rank, all steps"],
+        rows=[
+            [m.name, percent(m.coverage.estimate), rounded(m.first_rank.estimate), rounded(m.rank.estimate)]
+            for m in (marginals[row] for row in shown)
+        ],
+        note="A mean rank below 0.5 means that the forecasts ran too high." + omitted,
+    )
+
+
+def _record(context: Context, backtest: Backtest, marginals: list[Marginal]) -> Chart:
+    """The forecasts from a third of the horizon earlier, under what came."""
+    step = max(context.horizon // 3, 1)
+    reached = backtest.rows + step < len(context.history)
+    came = context.history.iloc[backtest.rows[reached] + step]
+    periods = [str(period) for period in came.index]
+    panels = []
+    for marginal in sorted(marginals, key=lambda m: m.coverage.estimate)[:CHARTED_VARIABLES]:
+        cells = (reached, step - 1, backtest.variables.index(marginal.name))
+        lower, median, upper = (numbers(q[cells]) for q in (backtest.lower, backtest.median, backtest.upper))
+        series = [
+            Series(name="Outcome", x=periods, y=numbers(came[marginal.name]), style="observed"),
+            Series(name="Median forecast", x=periods, y=median),
+        ]
+        band = Band(name="90% band", x=periods, lower=lower, upper=upper)
+        panels.append(Panel(title=marginal.name, series=series, bands=[band]))
+    note = "The variables whose bands held the fewest outcomes."
+    return Chart(title=f"Outcomes beside the forecasts made at step {step}", panels=panels, note=note)

@@ -1,0 +1,109 @@
+"""A generator's backtest beside its challengers'."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stresskit.arrays import Booleans
+from stresskit.errors import StresskitError
+from stresskit.evaluation.context import Context
+from stresskit.evaluation.intervals import Interval, ratio_interval
+from stresskit.evaluation.rolling import Backtest
+from stresskit.evaluation.statistics import mean_of, ratio
+from stresskit.prose import counted
+from stresskit_validators.wording import Concern
+
+BOOTSTRAP_DRAWS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    own: Backtest
+    others: dict[str, Backtest]
+    absent: dict[str, str]
+    """Why each of the remaining challengers has no forecasts to compare."""
+    confidence: float
+
+    def ratio(self, challenger: str, score: str = "crps", cells: Booleans | None = None) -> Interval:
+        """The generator's score over the challenger's. `cells` broadcasts to (origins, steps, variables)."""
+        own, other = getattr(self.own, score), getattr(self.others[challenger], score)
+        if cells is not None:
+            own = np.where(cells, own, np.nan)
+        return ratio_interval(own, other, self.own.overlap, self.confidence)
+
+    def ratios_along(self, challenger: str, axis: int) -> list[float]:
+        """The CRPS ratio for each step (axis 1) or each variable (axis 2)."""
+        pairs = (np.moveaxis(backtest.crps, axis, 0) for backtest in (self.own, self.others[challenger]))
+        return [ratio_interval(*pair, np.inf, self.confidence).estimate for pair in zip(*pairs, strict=True)]
+
+    def shared_origins(self, challenger: str) -> int:
+        return int((self.own.scored & self.others[challenger].scored).sum())
+
+    def confidence_set(self, own_name: str, seed: int) -> list[str]:
+        """The models that cannot be told from the best (Hansen, Lunde and Nason, 2011); [] on too few origins."""
+        from arch.bootstrap import MCS
+
+        names = np.array([own_name, *self.others])
+        scores = np.stack([backtest.crps for backtest in (self.own, *self.others.values())])
+        scores = np.where(np.isnan(scores).any(axis=0), np.nan, scores)
+        losses = mean_of(ratio(scores, mean_of(scores, axis=(0, 1))), axis=(2, 3)).T
+        # Twins, such as one model under two keys, have no variance between them to divide by.
+        distinct, twin_of = np.unique(losses[~np.isnan(losses[:, 0])], axis=1, return_inverse=True)
+        block = int(np.ceil(self.own.overlap))
+        if len(distinct) < max(4 * block, 10) or distinct.shape[1] < 2:
+            return []
+        test = MCS(distinct, 1 - self.confidence, BOOTSTRAP_DRAWS, block, bootstrap="circular", seed=seed)
+        test.compute()
+        return [str(name) for name in names[np.isin(twin_of.ravel(), test.included)]]
+
+
+def own_backtest(
+    context: Context, key: str, given: Sequence[str] = (), per_refit: int | None = None
+) -> Backtest:
+    """The backtest of the generator being judged, whose crash ends the test."""
+    backtest = context.backtest(key, given, per_refit)
+    if backtest.crash:
+        raise backtest.crash
+    return backtest
+
+
+def contest(
+    context: Context,
+    own: Backtest,
+    challengers: Iterable[str],
+    confidence: float,
+    given: Sequence[str] = (),
+    per_refit: int | None = None,
+) -> Contest:
+    others, absent = {}, {}
+    for name in challengers:
+        try:
+            other = context.backtest(name, given, per_refit)
+        except StresskitError as unknown:
+            absent[name] = str(unknown)
+            continue
+        if other.crash or np.isnan(own.crps + other.crps).all():
+            absent[name] = str(other.crash or first_problem(other.problems))
+        else:
+            others[name] = other
+    return Contest(own, others, absent, confidence)
+
+
+def first_problem(problems: Mapping[str, str]) -> str:
+    return next((f"At {origin}: {why}" for origin, why in problems.items()), "No outcome could be scored.")
+
+
+def lost_origins(backtest: Backtest) -> list[Concern]:
+    """A generator cannot pass by declining the origins that it finds hard."""
+    lost = len(backtest.problems)
+    if not lost:
+        return []
+    return [
+        Concern(
+            "inconclusive" if lost > len(backtest.rows) / 3 else "pass",
+            f"The model gave no forecast at {lost} of {counted(len(backtest.rows), 'origin')}.",
+            first_problem(backtest.problems),
+            "Check that the origins left out are not the hard ones. Supply more history if it was too short.",
+        )
+    ]

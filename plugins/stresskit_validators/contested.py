@@ -1,0 +1,123 @@
+"""How a comparison with challengers is judged and told."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from stresskit.evaluation.intervals import Interval
+from stresskit.evaluation.results import Status
+from stresskit.evaluation.validator import Validator, threshold
+from stresskit.exhibits import Table
+from stresskit.prose import counted, listed
+from stresskit_validators.comparison import Contest, lost_origins
+from stresskit_validators.wording import Concern, rounded, span, worst_rows
+
+RATIO_NOTE = "The model's error divided by the challenger's: below 1, the model is the more accurate."
+PREFER = "Prefer the challenger for this use, or record why the model's other uses justify it."
+_CONCERNS: dict[str, tuple[Status, str, str]] = {
+    "much worse": ("fail", "The model clearly loses to {}, by a material margin.", PREFER),
+    "worse": ("warn", "The model loses to {}.", PREFER),
+    "undecided": (
+        "inconclusive",
+        "The history is too short to rule out a material shortfall against {}.",
+        "Keep the challenger running beside the model, and compare again as data comes in.",
+    ),
+}
+
+
+class Contested(Validator):
+    section = "outcomes"
+    compares = True
+
+    tolerance: float = threshold(
+        0.10,
+        "An error 10% above a challenger's is taken as material. The model fails if it is clearly worse and by "
+        "more than this, and passes only if so large a shortfall can be ruled out.",
+        gt=0,
+    )
+    tie: float = threshold(
+        0.02, "Errors within 2% count as level, since another random seed moves a ratio by about 1%.", ge=0
+    )
+    confidence: float = threshold(
+        0.95,
+        "The usual level. Against an equally good challenger, 1 test in 40 finds a clear loss.",
+        gt=0,
+        lt=1,
+    )
+
+    def reading(self, ratio: Interval) -> str:
+        behind = ratio.estimate > 1 + self.tie
+        if behind and ratio.low > 1:
+            return "much worse" if ratio.estimate > 1 + self.tolerance else "worse"
+        if not ratio.high < 1 + self.tolerance:
+            return "undecided"
+        if behind:
+            return "worse"
+        return "better" if ratio.high < 1 else "at least level"
+
+    def judge(self, field: Contest, ratios: Mapping[str, Interval]) -> Iterator[Concern]:
+        if not ratios and not field.absent:
+            text = "Accuracy is known only by comparison."
+            yield Concern("inconclusive", text, "No challenger was named.", "Name at least one challenger.")
+        for reading, (status, text, action) in _CONCERNS.items():
+            if alike := {name: ratio for name, ratio in ratios.items() if self.reading(ratio) == reading}:
+                yield Concern(status, text.format(listed(alike)), evidence(alike), action)
+        for name, reason in field.absent.items():
+            action = "Give the challenger more history or fewer variables, or name another."
+            yield Concern("inconclusive", f"No comparison with {name} was possible.", reason, action)
+        yield from lost_origins(field.own)
+
+    def table(self, title: str, field: Contest, ratios: Mapping[str, Interval], note: str) -> Table:
+        return Table(
+            title=title,
+            columns=[
+                "Challenger",
+                "CRPS ratio",
+                f"{self.confidence:.0%} interval",
+                "Origins",
+                "The model is",
+            ],
+            rows=[
+                *(
+                    [name, rounded(r.estimate), span(r), field.shared_origins(name), self.reading(r)]
+                    for name, r in ratios.items()
+                ),
+                *([name, None, None, 0, "not compared"] for name in field.absent),
+            ],
+            note=f"{RATIO_NOTE} {note}",
+        )
+
+
+def evidence(ratios: Mapping[str, Interval]) -> str:
+    return " ".join(f"Its error is {r.estimate:.2f} of {name}'s ({span(r)})." for name, r in ratios.items())
+
+
+def standing(field: Contest, ratios: Mapping[str, Interval]) -> str:
+    """One sentence that names every challenger, the losses first."""
+    origins = field.own.origins[field.own.scored]
+    scope = f"Over {counted(len(origins), 'origin')} from {origins[0]} to {origins[-1]}, the model"
+    behind = [f"{name} ({_gap(r.estimate - 1)})" for name, r in ratios.items() if r.estimate >= 1]
+    ahead = [f"{name} ({_gap(1 - r.estimate)})" for name, r in ratios.items() if r.estimate < 1]
+    parts = [
+        f"{verb} accurate than {listed(names, limit=8)}"
+        for verb, names in (("was less", behind), ("was more", ahead))
+        if names
+    ]
+    return f"{scope} {', and '.join(parts) or 'had no challenger to be compared with'}."
+
+
+def _gap(share: float) -> str:
+    return f"by {share:.0%}" if share >= 0.005 else "by under 1%"
+
+
+def by_variable(title: str, field: Contest) -> Table:
+    ratios = np.array([field.ratios_along(name, 2) for name in field.others]).T
+    scored = ~np.isnan(ratios).all(axis=1)
+    names, ratios = np.array(field.own.variables)[scored], ratios[scored]
+    shown, omitted = worst_rows(np.nanmax(ratios, axis=1))
+    return Table(
+        title=title,
+        columns=["Variable", *field.others],
+        rows=[[str(names[row]), *map(rounded, ratios[row])] for row in shown],
+        note=RATIO_NOTE + omitted,
+    )

@@ -1,0 +1,151 @@
+"""Whether the history is fit to build a model on."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from stresskit.arrays import Floats
+from stresskit.evaluation.context import Context
+from stresskit.evaluation.results import Outcome
+from stresskit.evaluation.validator import Validator, threshold
+from stresskit.exhibits import Table
+from stresskit.prose import counted, listed
+from stresskit_validators.wording import Concern, conclude, percent, worst_rows
+
+MIN_ROWS_FOR_TESTS = 30
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    observations: int
+    missing: float
+    """The share of its periods, from its first value on."""
+    behind: int
+    """Periods from its last value to the jump-off."""
+    stationary: str
+    expected_to_wander: bool
+
+
+class DataQuality(Validator):
+    title = "Data quality and stationarity"
+    purpose = "Is the history long, complete and steady enough to support a model?"
+    method = (
+        "The history is counted in windows of one horizon that do not overlap, and in distinct episodes of "
+        "stress. Each variable is checked for gaps and for a stale end. The series that is modelled, after any "
+        "differencing, is called stationary if the augmented Dickey-Fuller test rejects a unit root and the KPSS "
+        "test does not reject stationarity, not stationary if both say the opposite, and otherwise unclear."
+    )
+    section = "data"
+    challengers_too = False
+
+    min_windows: float = threshold(
+        8,
+        "With fewer, half the history holds under 4 windows, which is too few for any backtest to decide.",
+        gt=0,
+    )
+    min_episodes: float = threshold(
+        3,
+        "With one or two episodes, a model cannot tell what is typical of stress from what happened once.",
+        ge=0,
+    )
+    max_missing: float = threshold(
+        0.1,
+        "With more gaps than this, a variable's dynamics come mostly from the model's assumptions.",
+        ge=0,
+        le=1,
+    )
+    significance: float = threshold(
+        0.05, "The usual level, for both tests of stationarity.", ge=0.02, le=0.09
+    )
+
+    def check(self, context: Context, generator: str) -> Outcome:
+        yardstick, history = context.yardstick(), context.history
+        modelled = yardstick.coordinates.encode(history[yardstick.names].to_numpy(float))
+        columns = [
+            self._column(history[v.name], series, v.kind == "interest_rate" or v.upper is not None)
+            for v, series in zip(yardstick.variables, modelled.T, strict=True)
+        ]
+        windows = float(np.median([column.observations for column in columns])) / context.horizon
+        episodes = len(context.episodes()) if context.labeller().available else np.nan
+        concerns = [
+            *self._judge_length(windows, episodes),
+            *self._judge_columns(columns, context.periods_per_year),
+        ]
+        if left_out := [name for name in history.columns if name not in yardstick.names]:
+            text = f"Too short to be modelled: {listed(left_out)}."
+            concerns.append(
+                Concern("warn", text, "The paths lack them.", "Supply their history, or drop them.")
+            )
+        headline = (
+            f"The history runs from {history.index[0]} to {history.index[-1]}. It holds about "
+            f"{counted(round(windows), 'independent window')} of {context.horizon} periods"
+            + ("." if np.isnan(episodes) else f" and {counted(int(episodes), 'episode')} of stress.")
+        )
+        metrics = {
+            "independent_windows": windows,
+            "episodes": episodes,
+            "largest_share_missing": max(column.missing for column in columns),
+            "not_stationary": sum(column.stationary == "no" for column in columns),
+        }
+        shown, omitted = worst_rows([c.missing + c.behind + (c.stationary == "no") for c in columns])
+        table = Table(
+            title="Completeness and stationarity",
+            columns=["Variable", "Observations", "Missing since its start", "Stationary as modelled"],
+            rows=[
+                [c.name, c.observations, percent(c.missing), c.stationary]
+                for c in (columns[i] for i in shown)
+            ],
+            note="Rates often test as not stationary, because they move slowly within bounds." + omitted,
+        )
+        return conclude(headline, concerns, metrics, [table])
+
+    def _column(self, values: pd.Series, modelled: Floats, expected_to_wander: bool) -> Column:
+        known = np.flatnonzero(values.notna())
+        missing = 1 - len(known) / (len(values) - known[0])
+        verdict = self._stationary(modelled[~np.isnan(modelled)])
+        behind = len(values) - 1 - known[-1]
+        return Column(str(values.name), len(known), missing, behind, verdict, expected_to_wander)
+
+    def _stationary(self, series: Floats) -> str:
+        from statsmodels.tsa.stattools import adfuller, kpss
+
+        if len(series) < MIN_ROWS_FOR_TESTS or np.ptp(series) <= 1e-9 * np.abs(series).max():
+            return "not tested"
+        series = (series - series.mean()) / series.std()
+        with warnings.catch_warnings(action="ignore"):  # KPSS warns whenever p lies outside its table.
+            reverts = adfuller(series, maxlag=4, autolag="BIC")[1] < self.significance
+            drifts = kpss(series, nlags=int(12 * (len(series) / 100) ** 0.25))[1] < self.significance
+        return "unclear" if reverts == drifts else "yes" if reverts else "no"
+
+    def _judge_length(self, windows: float, episodes: float) -> Iterator[Concern]:
+        if windows < self.min_windows:
+            evidence = f"A typical variable covers {windows:.1f} horizons."
+            action = "Supply a longer history, or shorten the horizon."
+            yield Concern("warn", "The history is short for this horizon.", evidence, action)
+        if episodes < self.min_episodes:
+            evidence = f"The label rule finds {counted(int(episodes), 'episode')}."
+            action = "Add published scenarios as a library, and have an economist review the paths."
+            yield Concern("warn", "The history holds little stress to learn from.", evidence, action)
+
+    def _judge_columns(self, columns: list[Column], periods_per_year: int) -> Iterator[Concern]:
+        if stale := [c for c in columns if c.behind > max(periods_per_year // 2, 1)]:
+            evidence = listed(f"{c.name} by {counted(c.behind, 'period')}" for c in stale)
+            text = f"The data ends well before the jump-off for {listed(c.name for c in stale)}."
+            yield Concern(
+                "warn", text, f"Behind: {evidence}.", "Update these series, or move the jump-off back."
+            )
+        if gappy := [c for c in columns if c.missing > self.max_missing and c not in stale]:
+            evidence = listed(f"{c.missing:.0%} of {c.name}" for c in gappy)
+            text = f"There are many gaps in {listed(c.name for c in gappy)}."
+            yield Concern("warn", text, f"Missing: {evidence}.", "Fill the gaps from the source.")
+        if drifting := [c.name for c in columns if c.stationary == "no" and not c.expected_to_wander]:
+            yield Concern(
+                "warn",
+                f"The series modelled for {listed(drifting)} may have no fixed mean.",
+                "Both tests of stationarity say so.",
+                "Model the changes, or confirm that the model does not pull them back to an old average.",
+            )

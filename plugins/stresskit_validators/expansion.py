@@ -1,0 +1,103 @@
+"""Expansion from past origins, given the drivers that actually came."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from pydantic import Field
+
+from stresskit.data.variables import Variable
+from stresskit.errors import unknown_name
+from stresskit.evaluation.context import Context
+from stresskit.evaluation.intervals import Interval, ratio_interval, share_interval
+from stresskit.evaluation.results import Outcome
+from stresskit.evaluation.rolling import Backtest
+from stresskit.generators.protocols import CanCondition
+from stresskit.prose import listed
+from stresskit_validators.comparison import contest, lost_origins, own_backtest
+from stresskit_validators.contested import Contested, by_variable, standing
+from stresskit_validators.coverage import inside_band, min_coverage, too_narrow
+from stresskit_validators.wording import Concern, conclude, span
+
+ROUNDING = 1e-3
+"""A fixed cell may be off by this share of its usual move."""
+
+
+class ExpansionBacktest(Contested):
+    title = "Expansion backtest"
+    purpose = "Given the true path of a few drivers, does the model fill in the other variables well?"
+    method = (
+        "At some of the backtest's origins, the drivers are fixed at the values that came, and the model, "
+        "fitted on earlier data only, draws the other variables. These are scored by CRPS against a challenger "
+        "that is given the same drivers, and against the model's own forecast without them. The fixed values "
+        "must come back exactly, and the 90% band must hold about 90% of the outcomes."
+    )
+    uses = ("expansion",)
+    challengers_too = False
+
+    drivers: tuple[str, ...] = ()
+    """By default output, unemployment, a short rate and a long rate, as far as the history has them."""
+    challengers: tuple[str, ...] = ("bvar",)
+    origins_per_refit: int = Field(default=2, ge=1)
+    min_coverage: float = min_coverage()
+
+    def check(self, context: Context, generator: str) -> Outcome:
+        if not isinstance(context.fitted(generator), CanCondition):
+            return Outcome(status="skipped", summary="The generator cannot hold values fixed.")
+        drivers = self._drivers(context.yardstick().variables)
+        if not 0 < len(drivers) < len(context.yardstick().names):
+            return Outcome(status="skipped", summary="No variable is left to fill in beside the drivers.")
+        own = own_backtest(context, generator, drivers, self.origins_per_refit)
+        if not own.scored.any():
+            return conclude("Expansion could not be backtested.", lost_origins(own), {}, [])
+        names = [name for name in self.challengers if name != generator] or ["var"]
+        field = contest(context, own, names, self.confidence, drivers, self.origins_per_refit)
+        ratios = {name: field.ratio(name) for name in field.others}
+        forecast = context.backtest(generator)
+        free = forecast.crps[np.isin(forecast.rows, own.rows)]
+        gain = ratio_interval(own.crps, free, own.overlap, self.confidence)
+        coverage = share_interval(inside_band(own.pit), own.overlap, self.confidence)
+        record = (
+            f"Knowing {listed(drivers)} changed its error on the other variables by {gain.estimate - 1:+.0%}, "
+            f"and its 90% band held {coverage.estimate:.0%} of their outcomes."
+        )
+        metrics = {
+            "origins": own.scored.sum(),
+            "crps_ratio_own_forecast": gain.estimate,
+            "coverage_90": coverage.estimate,
+            "given_error": np.nanmax(own.given_error),
+            **{f"crps_ratio_{name}": ratio.estimate for name, ratio in ratios.items()},
+        }
+        exhibits = [self.table("Expansion error against each challenger", field, ratios, record)]
+        if ratios:
+            exhibits.append(by_variable("Expansion error by variable", field))
+        concerns = [*self._judge_alone(own, gain, coverage), *self.judge(field, ratios)]
+        return conclude(f"{standing(field, ratios)} {record}", concerns, metrics, exhibits)
+
+    def _drivers(self, variables: Sequence[Variable]) -> list[str]:
+        names = [variable.name for variable in variables]
+        for name in self.drivers:
+            if name not in names:
+                raise unknown_name("driver in [validators.expansion]:", name, names)
+        usual = [v.name for v in variables if v.role in ("output", "unemployment")]
+        for category in ("short_rate", "long_rate"):
+            usual += [v.name for v in variables if v.category == category and v.base is None][:1]
+        return list(dict.fromkeys(self.drivers or usual[: len(names) - 1] or names[:1]))
+
+    def _judge_alone(self, own: Backtest, gain: Interval, coverage: Interval) -> Iterator[Concern]:
+        action = "Do not use the model to expand a given scenario until this is corrected."
+        if (miss := np.nanmax(own.given_error)) > ROUNDING:
+            seen = f"One was off by {miss:.2g} times its usual move."
+            yield Concern("fail", "Values that were fixed did not come back exactly.", seen, action)
+        if gain.estimate > 1 - self.tie:
+            yield Concern(
+                "fail" if self.reading(gain) == "much worse" else "warn",
+                "Knowing the drivers does not improve the other variables.",
+                f"The error is {gain.estimate:.2f} of that of the model's own forecast ({span(gain)}).",
+                "Check that the other variables respond to the drivers as they should.",
+            )
+        seen = f"The 90% band held {coverage.estimate:.0%} of outcomes ({span(coverage, '.0%')})."
+        if too_narrow(coverage, self.min_coverage):
+            yield Concern("fail", "The ranges around the expanded variables are too narrow.", seen, action)
+        elif coverage.estimate < self.min_coverage:
+            text = "The ranges look too narrow, but the history is too short to be sure."
+            yield Concern("inconclusive", text, seen, "Treat the ranges as a lower limit.")

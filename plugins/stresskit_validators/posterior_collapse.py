@@ -1,0 +1,228 @@
+"""Whether a latent-variable model uses its latent."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from stresskit.arrays import Floats
+from stresskit.errors import PluginError
+from stresskit.evaluation.attempts import seed_for
+from stresskit.evaluation.context import Context, Fit
+from stresskit.evaluation.intervals import Interval, share_interval
+from stresskit.evaluation.results import Outcome
+from stresskit.evaluation.validator import Validator, threshold
+from stresskit.exhibits import Chart, Panel, Series, Table
+from stresskit.generators.base import Generator
+from stresskit.generators.protocols import HasLatent, LatentCodes
+from stresskit.prose import spoken
+from stresskit_validators import latent
+from stresskit_validators.wording import Concern, conclude, numbers, percent, rounded, span
+
+MAX_POINTS = 150
+RETRAIN = "Train again with a lower weight on the KL term, or use the simpler model that this one amounts to."
+
+
+class PosteriorCollapse(Validator):
+    title = "Posterior collapse"
+    purpose = (
+        "Does the network use its latent code, the few numbers in which it sums up a stretch of history? If "
+        "not, its complexity buys nothing."
+    )
+    method = (
+        "Each window of history is decoded twice: with its own code, and with that of another window that has "
+        "the same label and does not overlap it. A model that uses its code explains the window better with its "
+        "own. This is measured for the final fit, and for the backtest's refits on windows that they never saw. "
+        "The KL divergence, active dimensions and mutual information show what the code holds. They cannot earn "
+        "a pass, because training can inflate them while the decoder ignores the code."
+    )
+    section = "soundness"
+    uses = ("forecast", "scenarios", "expansion")
+
+    min_gain: float = threshold(
+        1.0,
+        "In nats. With its own code, the median window must be about three times as likely as with another's, "
+        "the least that is usually counted as evidence. A collapsed model gains 0.",
+        gt=0,
+    )
+    min_output_change: float = threshold(
+        0.05,
+        "A code that moves the output by under 5% of a usual move would not show in any fan chart.",
+        ge=0,
+    )
+    min_activity: float = threshold(
+        0.01, "The customary variance, between windows, above which a dimension counts as active.", gt=0
+    )
+    confidence: float = threshold(
+        0.95,
+        "The usual level, for whether the own code wins on more than half of unseen windows.",
+        gt=0,
+        lt=1,
+    )
+
+    def check(self, context: Context, generator: str) -> Outcome:
+        model = context.fitted(generator)
+        if not isinstance(model, HasLatent):
+            return Outcome(status="skipped", summary="The generator has no latent code.")
+        rng = np.random.default_rng(seed_for(context.seed, "latent"))
+        codes = model.encode(context.history)
+        kl, activity = latent.kl_by_dimension(codes), latent.activity(codes)
+        active = int((activity > self.min_activity).sum())
+        seen = _shuffle(context, model, context.history, rng)
+        unseen = _unseen(context, generator, rng)
+        overlap = context.horizon / max(np.diff(unseen.index).mean() if len(unseen) > 1 else 1, 1)
+        wins = share_interval(_wins(unseen), max(overlap, 1), self.confidence)
+        metrics = {
+            "kl": kl.sum(),
+            "latent_size": len(kl),
+            "active_units": active,
+            "mutual_information": latent.mutual_information(codes, rng),
+            "gain_in_sample": seen["gain"].median(),
+            "gain_held_out": unseen["gain"].median(),
+            "own_code_wins_held_out": wins.estimate,
+            "output_change_in_sample": seen["change"].mean(),
+            "output_change_held_out": unseen["change"].mean(),
+        }
+        holds = (
+            f"{active} of the code's {len(kl)} dimensions are active. Its KL divergence is {kl.sum():.1f} nats, "
+            f"and its mutual information with the window {metrics['mutual_information']:.1f}."
+        )
+        table = Table(
+            title="What changes when a window is given another's code",
+            columns=["Windows", "Number", "Own code is better", "Median gain, nats", "Change in output"],
+            rows=[
+                [
+                    title,
+                    len(w),
+                    percent(_wins(w).mean() if len(w) else np.nan),
+                    rounded(w["gain"].median(), 1),
+                    percent(w["change"].mean()),
+                ]
+                for title, w in (("Seen by the final fit", seen), ("Never seen by the refit", unseen))
+            ],
+            note=f"The change in output is a share of the variables' usual moves. {holds}",
+        )
+        headline = f"{active} of the code's {len(kl)} dimensions are active."
+        if len(unseen):
+            headline += (
+                f" On windows that the model never saw, their own code explained {wins.estimate:.0%} better "
+                f"than another's did, by a median of {metrics['gain_held_out']:.1f} nats."
+            )
+        exhibits = [table, _code_chart(codes), _priors(codes), *_training_chart(model.training_curves_)]
+        return conclude(headline, self._judge(active, seen, unseen, wins), metrics, exhibits)
+
+    def _judge(
+        self, active: int, seen: pd.DataFrame, unseen: pd.DataFrame, wins: Interval
+    ) -> Iterator[Concern]:
+        gains = f"Median gain from the own code: {seen['gain'].median():.1f} nats on the training windows"
+        if not active or seen["gain"].median() < self.min_gain:
+            text = "The latent has collapsed: the model makes next to no use of its code."
+            yield Concern("fail", text, f"{gains}. Active dimensions: {active}.", RETRAIN)
+            return
+        if np.isnan(wins.low):
+            text = "There are too few unseen windows to tell whether the code is of use on new data."
+            yield Concern(
+                "inconclusive", text, f"{gains}.", "Supply a longer history, or shorten the horizon."
+            )
+            return
+        gain = unseen["gain"].median()
+        evidence = f"{gains}, and {gain:.1f} on unseen ones, of which it won {span(wins, '.0%')}."
+        if gain < self.min_gain:
+            yield Concern("fail", "The code is of next to no use on unseen windows.", evidence, RETRAIN)
+        elif wins.low <= 0.5:
+            text = "The code's advantage on unseen windows could be chance."
+            yield Concern("inconclusive", text, evidence, "Test again when there is more history.")
+        if (change := unseen["change"].mean()) < self.min_output_change:
+            text = "The code hardly moves the central path."
+            yield Concern("warn", text, f"Another code moves it by {change:.1%} of a usual move.", RETRAIN)
+
+
+def _shuffle(
+    context: Context, model: Generator, history: pd.DataFrame, rng: np.random.Generator
+) -> pd.DataFrame:
+    """The gain and the change of each window, by the row of its jump-off."""
+    assert isinstance(model, HasLatent)
+    names = [variable.name for variable in model.variables_]
+    found = latent.shuffle(model, history, names, context.yardstick(), rng)
+    table = pd.DataFrame({"gain": found.gain, "change": found.change})
+    return table.set_axis(history.index.get_indexer(table.index)).dropna(subset="gain")
+
+
+def _unseen(context: Context, generator: str, rng: np.random.Generator) -> pd.DataFrame:
+    """Each refit on the windows that follow its own origins."""
+    parts = []
+    refits = context.fit_all(Fit(generator, last) for last in context.origins)
+    for rows, model in zip(context.origins.values(), refits, strict=True):
+        if isinstance(model, PluginError):
+            raise model
+        if not isinstance(model, Exception) and rows[0] + context.horizon < len(context.history):
+            table = _shuffle(context, model, context.history.iloc[: rows[-1] + context.horizon + 1], rng)
+            parts.append(table[table.index.isin(rows)])
+    return pd.concat(parts) if parts else pd.DataFrame({"gain": [], "change": []})
+
+
+def _wins(windows: pd.DataFrame) -> Floats:
+    """A tie counts as half."""
+    return (np.sign(windows["gain"].to_numpy()) + 1) / 2
+
+
+def _code_chart(codes: LatentCodes) -> Chart:
+    kl = np.sort(latent.kl_by_dimension(codes))[::-1]
+    bars = Series(name="KL divergence", x=[str(i + 1) for i in range(len(kl))], y=numbers(kl), style="bars")
+    centred = codes.mean - codes.mean.mean(axis=0)
+    axes = np.linalg.svd(centred, full_matrices=False)[2][:2]
+    places, labels = centred @ axes[[0, -1]].T, np.array(codes.labels, dtype=str)
+    points = []
+    for label in dict.fromkeys(labels):
+        x, y = places[labels == label][:: -(-len(labels) // MAX_POINTS)].T
+        points.append(Series(name=_label(label), x=x.round(3).tolist(), y=numbers(y), style="points"))
+    return Chart(
+        title="What the latent code holds",
+        panels=[
+            Panel(title="KL divergence by dimension", x_label="Largest first", y_label="Nats", series=[bars]),
+            Panel(title="The windows' codes, in their two main directions", series=points),
+        ],
+        note="A dimension with no divergence is unused.",
+    )
+
+
+def _priors(codes: LatentCodes) -> Table:
+    labels = np.array(codes.labels, dtype=str)
+    names, counts = np.unique(labels, return_counts=True)
+    usual = names[counts.argmax()]
+    centre = {name: codes.prior_mean[labels == name].mean(axis=0) for name in names}
+    width = {name: np.exp(codes.prior_log_var[labels == name].mean(axis=0) / 2) for name in names}
+    return Table(
+        title="Where the model places each scenario's codes",
+        columns=["Label", "Windows", "Distance", "Width"],
+        rows=[
+            [
+                _label(name),
+                int(count),
+                rounded(np.linalg.norm((centre[name] - centre[usual]) / width[usual])),
+                rounded(np.mean(width[name] / width[usual])),
+            ]
+            for name, count in zip(names, counts, strict=True)
+        ],
+        note=f"The prior of each label that the history has, measured from that of {_label(usual)} in its "
+        "standard deviations. A stress is expected to lie further out and to be wider.",
+    )
+
+
+def _label(name: str) -> str:
+    return "unlabelled" if name in ("", "None") else spoken(str(name))
+
+
+def _training_chart(curves: pd.DataFrame) -> Iterator[Chart]:
+    shown = curves.reset_index(drop=True).iloc[:: max(len(curves) // MAX_POINTS, 1)]
+    epochs = [float(epoch + 1) for epoch in shown.index]
+    titles = {"reconstruction": "Reconstruction term", "kl": "KL divergence", "beta": "Weight on the KL term"}
+    panels = [
+        Panel(
+            title=title, x_label="Epoch", series=[Series(name="Training", x=epochs, y=numbers(shown[name]))]
+        )
+        for name, title in titles.items()
+        if name in shown and len(shown) > 1
+    ]
+    if panels:
+        yield Chart(title="Training curves", panels=panels)

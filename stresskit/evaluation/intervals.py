@@ -1,0 +1,83 @@
+"""Confidence intervals for averages over forecasts whose horizons overlap.
+
+Successive origins forecast the same periods, so 100 origins of 13 steps hold about 8 independent windows. The
+variance is therefore taken from a few slow cosine waves, and their number is the degrees of freedom of a
+t distribution (Lazarus, Lewis, Stock and Watson, 2018). Few windows then mean a wide interval.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit, stdtrit
+
+from stresskit.arrays import Floats
+from stresskit.evaluation.statistics import mean_of, ratio
+
+WINDOWS_PER_WAVE = 1.5
+"""Faster waves are damped by the overlap itself, and would understate the variance."""
+ORIGINS_PER_WAVE = 4
+"""Errors persist even without overlap, because volatility does and because a refit serves many origins."""
+MIN_WAVES, MAX_WAVES = 2, 12
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate with its limits. A limit is NaN where the data are too few, so no comparison with it holds."""
+
+    estimate: float
+    low: float
+    high: float
+
+    def excludes(self, value: float) -> bool:
+        return self.low > value or self.high < value
+
+
+def margin(influence: Floats, overlap: float, confidence: float) -> float:
+    """Half the width of the interval for the mean of a series, one value for each origin in order."""
+    count = len(influence)
+    waves = int(min(count / (WINDOWS_PER_WAVE * overlap), count / ORIGINS_PER_WAVE, MAX_WAVES))
+    if waves < MIN_WAVES:
+        return float("nan")
+    cosines = np.cos(np.pi * np.outer(np.arange(1, waves + 1), np.arange(count) + 0.5) / count)
+    error = np.sqrt(2 * np.mean((cosines @ influence) ** 2)) / count
+    return float(stdtrit(waves, (1 + confidence) / 2) * error)
+
+
+def share_interval(values: Floats, overlap: float, confidence: float) -> Interval:
+    """For the mean of (origins, ...) values between 0 and 1. The limits stay within that range."""
+    cells = _by_origin(values)
+    if not cells.size:
+        return Interval(np.nan, np.nan, np.nan)
+    share, count = float(mean_of(cells)), np.count_nonzero(~np.isnan(cells))
+    half = margin(np.nansum(cells - share, axis=1) * len(cells) / count, overlap, confidence)
+    if share in (0, 1):
+        # With no variation to measure, this is the exact limit for a run of independent windows.
+        reach = np.nan if np.isnan(half) else 1 - ((1 - confidence) / 2) ** (overlap / count)
+        return Interval(share, float(np.maximum(share - reach, 0)), float(np.minimum(share + reach, 1)))
+    low, high = expit(logit(share) + np.array([-half, half]) / (share * (1 - share)))
+    return Interval(share, float(low), float(high))
+
+
+def ratio_interval(own: Floats, other: Floats, overlap: float, confidence: float) -> Interval:
+    """For the geometric mean, over cells, of the ratio of two mean scores, given as (origins, ...) each.
+
+    Only what both have scored counts, so the two are compared on the same origins and variables.
+    """
+    shared = ~np.isnan(own + other)
+    own, other = (_by_origin(np.where(shared, scores, np.nan)) for scores in (own, other))
+    own_mean, other_mean = mean_of(own, axis=0), mean_of(other, axis=0)
+    usable = (own_mean > 0) & (other_mean > 0)
+    if not usable.any():
+        return Interval(np.nan, np.nan, np.nan)
+    centre = np.log(own_mean[usable] / other_mean[usable]).mean()
+    gaps = (ratio(own, own_mean) - ratio(other, other_mean))[:, usable]
+    influence = (np.nan_to_num(gaps) / (~np.isnan(gaps)).mean(axis=0)).mean(axis=1)
+    half = margin(influence, overlap, confidence)
+    return Interval(*np.exp([centre, centre - half, centre + half]).tolist())
+
+
+def _by_origin(values: Floats) -> Floats:
+    """(origins, cells), without the origins that hold nothing."""
+    cells = values.reshape(len(values), -1).astype(float)
+    kept: Floats = cells[~np.isnan(cells).all(axis=1)]
+    return kept

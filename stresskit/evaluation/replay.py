@@ -1,0 +1,86 @@
+"""History played again by a generator, so that its statistics can be compared like for like.
+
+The history is cut into consecutive windows of one horizon. The generator redraws each from its true start.
+Joined up, its k-th paths form a k-th alternative history, with the length and the gaps of the real one.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from stresskit.arrays import Floats
+from stresskit.errors import StresskitError
+from stresskit.evaluation.attempts import seed_for
+from stresskit.evaluation.context import Context, Fit
+from stresskit.evaluation.yardstick import reorder
+
+if TYPE_CHECKING:
+    from stresskit.generators.base import Generator
+    from stresskit.generators.paths import Paths
+
+MAX_ROWS = 480
+MAX_WINDOWS = 60
+LEAD_IN = 2
+"""The rows before a window that its first stationary values depend on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """Stationary series. A cell that either side lacks is NaN on both."""
+
+    variables: list[str]
+    actual: Floats
+    """(windows, steps, variables)"""
+    simulated: Floats
+    """(n, windows, steps, variables)"""
+
+    def shared_with(self, other: Replay) -> Replay:
+        """The cells that another generator's replay of the same windows has too."""
+        return _masked(self.variables, np.where(np.isnan(other.actual), np.nan, self.actual), self.simulated)
+
+
+def replay(context: Context, name: str, n: int, *, out_of_sample: bool = False) -> Replay:
+    """Draw `n` alternative histories. Out of sample, each window comes from the backtest's last refit before it."""
+    yardstick, horizon = context.yardstick(), context.horizon
+    values = context.history[yardstick.names].to_numpy(float)
+    earliest = max(min(context.origins, default=len(values)) if out_of_sample else 0, LEAD_IN - 1)
+    count = min(max(MAX_ROWS // horizon, 1), MAX_WINDOWS)
+    origins = range(len(values) - 1 - horizon, earliest - 1, -horizon)[:count][::-1]
+    actual = np.full((len(origins), horizon, len(yardstick.names)), np.nan)
+    simulated = np.full((n, *actual.shape), np.nan, np.float32)
+    for window, origin in enumerate(origins):
+        actual[window] = yardstick.stationary(values[origin + 1 - LEAD_IN : origin + 1 + horizon])
+        last = max(row for row in context.origins if row <= origin) if out_of_sample else None
+        (generator,) = context.fit_all([Fit(name, last)])
+        try:
+            simulated[:, window] = _redraw(context, generator, origin, n)
+        except StresskitError:
+            continue  # Too little history for this generator, or a gap that it cannot start from.
+    return _masked(yardstick.names, actual, simulated)
+
+
+def stationary_paths(context: Context, paths: Paths, origin: int = -1) -> Floats:
+    """(n, steps, variables) on the stationary scale, for paths that start after row `origin` of the history."""
+    yardstick = context.yardstick()
+    before = context.history[yardstick.names].to_numpy(float)[: origin + 1 or None][-LEAD_IN:]
+    values = reorder(paths.values[:, : context.horizon], paths.variables, yardstick.names)
+    lead_in = np.broadcast_to(before, (len(values), *before.shape))
+    return yardstick.stationary(np.concatenate([lead_in, values], axis=1))
+
+
+def _redraw(context: Context, generator: Generator | Exception, origin: int, n: int) -> Floats:
+    if isinstance(generator, Exception):
+        raise generator
+    seed = seed_for(context.seed, "replay", origin)
+    paths = generator.sample(n, history=context.history.iloc[: origin + 1], random_state=seed)
+    if paths.values.shape[1] < context.horizon:
+        raise StresskitError("Its horizon is shorter than the run's.")
+    return stationary_paths(context, paths, origin)
+
+
+def _masked(variables: list[str], actual: Floats, simulated: Floats) -> Replay:
+    gaps = np.isnan(actual + simulated[0])
+    return Replay(variables, np.where(gaps, np.nan, actual), np.where(gaps, np.nan, simulated))
