@@ -1,7 +1,8 @@
 """Published or in-house scenarios."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -18,11 +19,30 @@ class Scenario:
     """History up to the jump-off in the table's own vintage, where that is known."""
     sources: tuple[str, ...] = ()
     """The files that it was read from."""
+    context_is_presumed: bool = False
+    """Whether the context only lay beside the table, so that nothing vouches for its vintage."""
 
     @property
     def jump_off(self) -> pd.Period:
         first: pd.Period = self.path.index[0]
         return first - 1
+
+    def named_as(self, columns: Collection[str]) -> "Scenario":
+        """The same scenario, spelling its variables as `columns` do where only capitals or spaces differ."""
+        spellings = {_folded(name): name for name in columns if name not in self.path}
+        renamed = {
+            name: spellings.pop(_folded(name))
+            for name in self.path
+            if _folded(name) in spellings and name not in columns
+        }
+        if not renamed:
+            return self
+        context = None if self.context is None else self.context.rename(columns=renamed)
+        return replace(self, path=self.path.rename(columns=renamed), context=context)
+
+
+def _folded(name: object) -> str:
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
 
 
 @dataclass(frozen=True, eq=False)

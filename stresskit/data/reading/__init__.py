@@ -1,18 +1,28 @@
-"""Files as users have them, read into one history."""
+"""Files as users have them, read into one history.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+A file becomes a grid of cells, the grid a layout around its dates, the layout series, and the series one table.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from stresskit.data.history import as_history
+from stresskit.data.reading.conventions import mentions, says
+from stresskit.data.reading.frequency import between, join
 from stresskit.data.reading.options import ReadOptions
+from stresskit.data.reading.series import Series, listed
+from stresskit.data.reading.tables import Table, as_path, file_tables, files_in, frame_table
+from stresskit.errors import StresskitError
+from stresskit.limits import MAX_PERIODS, MAX_VARIABLES
 
 __all__ = ["ReadOptions", "Reading", "read", "read_history"]
 
-Source = str | Path | pd.DataFrame
+Source = str | PathLike[str] | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,16 +34,124 @@ class Reading:
     sources: tuple[Path, ...]
 
 
-def read(source: Source | Sequence[Source], options: ReadOptions | None = None) -> Reading:
-    if isinstance(source, pd.DataFrame):
-        return Reading(as_history(source), (), ())
-    files = [Path(source)] if isinstance(source, str | Path) else [Path(s) for s in source]
-    frames = [pd.read_csv(file) for file in files]
-    for frame in frames:
-        frame.index = pd.PeriodIndex(frame.pop("Date").str.replace(" ", ""), freq="Q", name="period")
-    joined = pd.concat([frame.select_dtypes("number") for frame in frames], axis=1)
-    return Reading(as_history(joined), (), tuple(files))
+def read_history(source: Source | Iterable[Source], **options: Any) -> pd.DataFrame:
+    """Read a file, a folder, a DataFrame or a list of them into one table of history.
 
-
-def read_history(source: Source | Sequence[Source], **options: Any) -> pd.DataFrame:
+    The result has a gap-free PeriodIndex, the source's names and units, and NaN for gaps. Projections are
+    left out. `options` are the fields of `ReadOptions`.
+    """
     return read(source, ReadOptions.parse(options, "read_history")).history
+
+
+def read(source: Source | Iterable[Source], options: ReadOptions | None = None) -> Reading:
+    """As `read_history`, with notes on every choice that was made."""
+    options = options or ReadOptions()
+    several = isinstance(source, Iterable) and not isinstance(source, str | pd.DataFrame | pd.Series)
+    tables = [table for item in (source if several else [source]) for table in _tables(item, options)]  # type: ignore[union-attr]
+    if not tables:
+        raise StresskitError("No file was given. Name at least one.")
+    if options.sheet is not None and not any(table.sheet for table in tables):
+        raise StresskitError(f"{tables[0].place} is not a workbook. Remove the option `sheet`.")
+    history, notes = join([s for table in tables for s in _observed(table, len(tables) > 1)], options)
+    history = between(history, options)
+    _check_size(history, listed([table.place for table in tables]))
+    if history.index[-1] >= pd.Period.now(history.index[-1].freq) + 1:
+        notes.append(
+            f"The history runs into the future, to {history.index[-1]}. Set `end` to its last actual."
+        )
+    read_notes = [
+        f"{table.own_name}: {note}" if len(tables) > 1 and table.own_name else note
+        for table in tables
+        for note in (*table.notes, *_projection_notes(table))
+    ]
+    files = dict.fromkeys(table.file for table in tables if table.file)
+    return Reading(history, (*read_notes, *notes), tuple(files))
+
+
+def _tables(source: object, options: ReadOptions) -> list[Table]:
+    if isinstance(source, pd.DataFrame | pd.Series):
+        tables, in_folder = [frame_table(pd.DataFrame(source), options)], False
+    else:
+        path = as_path(source)
+        in_folder = path.is_dir()
+        files = files_in(path) if in_folder else [path]
+        tables = [table for file in files for table in _chosen(file_tables(file, options), options)]
+    histories = [
+        table for table in tables if _holds_history(table, options.end is not None and not in_folder)
+    ]
+    if in_folder and not histories:
+        raise StresskitError(f"{source} holds no table of history. Name a file, or a folder that holds one.")
+    if not in_folder and (refused := [table for table in tables if table not in histories]):
+        way_out = ", or set `end` to the last period of history in it" if refused[0].unmarked else ""
+        raise StresskitError(
+            f"{refused[0].place} holds a scenario's projections, which are not history. "
+            f"Read it with read_scenarios or give it as a library{way_out}."
+        )
+    return histories
+
+
+def _holds_history(table: Table, end_is_given: bool) -> bool:
+    if table.unmarked:
+        return end_is_given or table.named_as != "scenario"
+    return not all(series.projected for series in table.series)
+
+
+def _chosen(sheets: list[Table], options: ReadOptions) -> list[Table]:
+    """The one sheet of a workbook that holds its history."""
+    if options.sheet is not None or len(sheets) == 1:
+        return sheets
+    candidates = [table for table in sheets if _holds_history(table, False)] or sheets
+    main = [table for table in candidates if mentions(table.sheet, "main_sheet")] or candidates
+    if not all(_same_history(main[0], other) for other in main[1:]):
+        names = listed([repr(table.sheet) for table in candidates], 20)
+        raise StresskitError(f"{main[0].file} has time series in the sheets {names}. Choose with `sheet`.")
+    others = listed([repr(table.sheet) for table in sheets if table is not main[0]])
+    note = f"Read the sheet {main[0].sheet!r}. There are time series in {others} too; choose with `sheet`."
+    return [replace(main[0], notes=[note, *main[0].notes])]
+
+
+def _same_history(first: Table, second: Table) -> bool:
+    ours, theirs = _observed(first, False), _observed(second, False)
+    return len(ours) == len(theirs) and all(
+        a.name.casefold() == b.name.casefold()
+        and np.array_equal(a.days, b.days)
+        and np.array_equal(a.values, b.values, equal_nan=True)
+        for a, b in zip(ours, theirs, strict=True)
+    )
+
+
+def _observed(table: Table, among_others: bool) -> list[Series]:
+    """Among several files, a series called "value" takes its file's name."""
+    return [
+        replace(series, name=table.own_name or series.name)
+        if among_others and says(series.name, "value")
+        else series
+        for series in table.series
+        if not series.projected
+    ]
+
+
+def _projection_notes(table: Table) -> list[str]:
+    starts = [(series.days[0], series.unit) for series in table.series if series.projected]
+    if not starts:
+        return []
+    day, unit = min(starts)
+    return [f"Left out the projections, which begin in {pd.Period(ordinal=day, freq='D').asfreq(unit)}."]
+
+
+def _check_size(history: pd.DataFrame, place: str) -> None:
+    periods, variables = history.shape
+    if periods < 2:
+        raise StresskitError(
+            f"{place}: one period, {history.index[0]}, is too short a history. Give more rows."
+        )
+    if variables > MAX_VARIABLES:
+        raise StresskitError(
+            f"{place} holds {variables:,} series, and the limit is {MAX_VARIABLES}. Choose some with `columns`, "
+            f"such as {listed([repr(name) for name in history.columns[:3]])}."
+        )
+    if periods > MAX_PERIODS:
+        raise StresskitError(
+            f"{place} runs from {history.index[0]} to {history.index[-1]}, past the limit of {MAX_PERIODS:,} "
+            "periods. Check those dates, or set `start`."
+        )

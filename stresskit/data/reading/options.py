@@ -11,8 +11,8 @@ Aggregate = Literal["mean", "last", "max", "sum"]
 class ReadOptions(Settings):
     """The options of `read_history`, and the same keys of a suite's `[data]` table."""
 
-    sheet: str | None = None
-    """The workbook's sheet, where several hold a time series."""
+    sheet: str | tuple[str, ...] | None = None
+    """The workbook's sheet, or sheets to join, where several hold a time series."""
     columns: tuple[str, ...] | None = None
     """The series to keep, in this order."""
     frequency: Frequency | None = None
@@ -25,3 +25,5 @@ class ReadOptions(Settings):
     """Whether 01/02/2024 is 1 February, where the dates themselves do not tell."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the numbers themselves do not tell."""
+    missing: tuple[str, ...] = ()
+    """Cells that mean "no value", besides the usual ones."""

@@ -1,0 +1,157 @@
+"""A file's or a DataFrame's cells, before anything is known about their meaning."""
+
+import csv
+import io
+import numbers
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from charset_normalizer import from_bytes
+from numpy.typing import NDArray
+
+from stresskit.arrays import Integers
+from stresskit.data.reading.spellings import spelling
+from stresskit.errors import StresskitError
+
+MAX_CELLS = 25_000_000
+_DELIMITERS = "\t;|,"
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    cells: NDArray[Any]
+    """Floats and stripped text, with "" for an empty cell."""
+    place: str
+    """The file and sheet, for messages."""
+    rows: Integers
+    columns: Integers
+    """Each row's and column's number in the source, from 1."""
+    across: bool = False
+    delimiter: str = ""
+    widths: Integers | None = None
+    """The number of cells on each line of a text file."""
+
+    def transposed(self) -> "Grid":
+        return Grid(self.cells.T, self.place, self.columns, self.rows, not self.across, self.delimiter)
+
+    def between(self, first: int, stop: int) -> "Grid":
+        return replace(self, cells=self.cells[:, first:stop], columns=self.columns[first:stop])
+
+    def address(self, row: int, column: int) -> str:
+        """Where a cell is, as a spreadsheet shows it."""
+        down, along = self.rows[row], self.columns[column]
+        down, along = (along, down) if self.across else (down, along)
+        letters = ""
+        while along:
+            along, letter = divmod(along - 1, 26)
+            letters = chr(ord("A") + letter) + letters
+        return f"row {down}, column {letters}"
+
+    def at(self, row: int, column: int) -> str:
+        return f"{self.place}, {self.address(row, column)}"
+
+
+def text_of(cell: object) -> str:
+    """A cell as a name: 10.0 is "10"."""
+    return f"{cell:.12g}" if isinstance(cell, float) else " ".join(str(cell).split())
+
+
+def to_cell(value: object) -> float | str:
+    if isinstance(value, str):
+        return value.strip()
+    if value is None or value is pd.NA or value is pd.NaT or value != value:
+        return ""
+    return float(value) if isinstance(value, numbers.Real | Decimal | np.bool_) else str(value)
+
+
+def from_rows(numbered: Iterable[tuple[int, Sequence[float | str]]], place: str, delimiter: str = "") -> Grid:
+    """The grid of the rows that hold anything."""
+    kept = [(number, row) for number, row in numbered if row.count("") < len(row)]
+    widths = np.array([len(row) for _, row in kept], dtype=int)
+    width = int(widths.max(initial=0))
+    check_size(len(kept) * width, place)
+    cells = np.full((len(kept), width), "", dtype=object)
+    for line, (_, row) in zip(cells, kept, strict=True):
+        line[: len(row)] = row
+    rows = np.array([number for number, _ in kept], dtype=int)
+    return Grid(cells, place, rows, np.arange(1, width + 1), delimiter=delimiter, widths=widths)
+
+
+def check_size(cells: int, place: str) -> None:
+    if cells > MAX_CELLS:
+        raise StresskitError(
+            f"{place} spans {cells:,} cells, and the limit is {MAX_CELLS:,}. "
+            "Copy the series that you need into a file of their own."
+        )
+
+
+def from_text(path: Path) -> Grid:
+    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    text = str(decoded) if decoded is not None else "\0"
+    if "\0" in text or text.lstrip().startswith(("<!", "<html", "<HTML", "<?xml", "{", "[{")):
+        raise StresskitError(f"{path} is not a table. Save it as CSV in UTF-8, Excel or Parquet.")
+    delimiter = max(_DELIMITERS, key=lambda candidate: _dates_seen(text[:50_000], candidate))
+    lines = csv.reader(
+        io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+    rows: list[tuple[int, list[str]]] = []
+    try:
+        rows.extend((lines.line_num, [cell.strip() for cell in line]) for line in lines)
+    except csv.Error as error:
+        line = rows[-1][0] + 1 if rows else 1
+        raise StresskitError(f"{path}, row {line}: {error}. Check the quotation marks there.") from None
+    if any("\\time" in cell.casefold() for _, row in rows[:1] for cell in row[:1]):
+        rows[1:] = [(number, [row[0], *map(_without_flags, row[1:])]) for number, row in rows[1:] if row]
+    return from_rows(rows, str(path), delimiter)
+
+
+def _dates_seen(text: str, delimiter: str) -> int:
+    """The right delimiter is the one that sets the dates apart."""
+    lines = csv.reader(islice(io.StringIO(text, newline=None), 200), delimiter=delimiter)
+    cells = (cell.strip(' "') for line in lines if len(line) > 1 for cell in line[:60])
+    return sum(
+        cell.replace(".", "").isdigit() or spelling(cell) is not None for cell in cells if len(cell) > 3
+    )
+
+
+def _without_flags(cell: str) -> str:
+    """Eurostat writes "1.2 p" for a provisional value and "1.2 f" for a forecast."""
+    value, _, flags = cell.partition(" ")
+    return ":" if "f" in flags else value
+
+
+def from_frame(frame: pd.DataFrame, place: str) -> Grid:
+    """The frame as it would be written to a sheet, with any index that is more than a row count."""
+    check_size(frame.size, place)
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    lines = [(level.name or "", level) for level in levels if not _counts_rows(level)]
+    lines += [(name, frame.iloc[:, i]) for i, name in enumerate(frame.columns)]  # type: ignore[misc]
+    cells = np.empty((len(frame) + 1, len(lines)), dtype=object)
+    for i, (name, values) in enumerate(lines):
+        cells[0, i] = " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
+        cells[1:, i] = [to_cell(value) for value in values.tolist()]
+    return Grid(cells, place, np.arange(1, len(cells) + 1), np.arange(1, len(lines) + 1))
+
+
+def _counts_rows(index: pd.Index) -> bool:
+    if index.name is not None or not pd.api.types.is_integer_dtype(index):
+        return False
+    return not (len(index) and index.min() >= 1800 and index.max() <= 2200)
+
+
+def from_parquet(path: Path) -> Grid:
+    import pyarrow.parquet
+
+    try:
+        shape = pyarrow.parquet.read_metadata(path)
+        check_size(shape.num_rows * shape.num_columns, str(path))
+        frame = pd.read_parquet(path)
+    except (pyarrow.ArrowException, OSError) as error:
+        raise StresskitError(f"{path} is a damaged Parquet file ({error}). Export it again.") from None
+    return from_frame(frame, str(path))

@@ -1,0 +1,95 @@
+"""Tell the rows that are projections from those that are history."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stresskit.data.reading.conventions import known_label, says
+from stresskit.data.reading.dates import parse_dates
+from stresskit.data.reading.layout import Layout
+
+# A row's status is one of these, or the name of its scenario.
+UNMARKED = ""
+ACTUAL = "Actual"
+PROJECTED = "Projection"
+
+
+def row_statuses(layout: Layout) -> tuple[list[str], list[int]]:
+    """The status of each dated row, and the label columns that said so."""
+    statuses = _from_markers(layout)
+    columns = {column: found for column in layout.labels if (found := _from_column(layout, column))}
+    suffixes = [PROJECTED if marked else UNMARKED for marked in layout.axis.dates.projected[layout.body]]
+    for found in (*columns.values(), suffixes):
+        statuses = [_combined(old, new) for old, new in zip(statuses, found, strict=True)]
+    if set(statuses) - {UNMARKED}:
+        statuses = [status or ACTUAL for status in statuses]
+    return statuses, list(columns)
+
+
+def last_actual_days(layout: Layout) -> dict[int, int]:
+    """For each column that states one, the start of its last observed period."""
+    grid = layout.axis.grid
+    for row in layout.undated():
+        if says(grid.cells[row, layout.axis.column], "last_actual"):
+            dates = {column: parse_dates([grid.cells[row, column]]) for column in layout.values}
+            return {column: int(date.days[0]) for column, date in dates.items() if date.found[0]}
+    return {}
+
+
+def _status(text: str) -> str:
+    if says(text, "actual"):
+        return ACTUAL
+    return PROJECTED if says(text, "projected") and not known_label(text) else text
+
+
+def _combined(old: str, new: str) -> str:
+    """A row marked both "Adverse" and "Actual" is history; one marked "Adverse" and "Forecast" is adverse."""
+    if ACTUAL in (old, new) and PROJECTED not in (old, new):
+        return ACTUAL
+    return old if new in (UNMARKED, ACTUAL) or (new == PROJECTED and old not in (UNMARKED, ACTUAL)) else new
+
+
+def _is_status(text: str) -> bool:
+    words = len(text.split())
+    is_scenario = words <= 4 and known_label(text, weak=words == 1) and not any(map(str.isdigit, text))
+    return says(text, "actual", "projected") or bool(is_scenario)
+
+
+def _from_markers(layout: Layout) -> list[str]:
+    """A row that only says "Projections" governs the rows below it."""
+    statuses = np.full(len(layout.body), UNMARKED, dtype=object)
+    markers = {}
+    for row, texts in layout.undated().items():
+        text = texts[0].rstrip("0123456789¹²³*: ") if len(set(texts)) == 1 else ""
+        inside = layout.body[0] < row < layout.body[-1]
+        if _is_status(text) or (inside and says(text.partition(" ")[0], "projected")):
+            markers[row] = _status(text) if _is_status(text) else PROJECTED
+    # Above the header such a word is a title, unless more blocks follow.
+    if any(layout.header_end < row < layout.body[-1] for row in markers):
+        for row, status in markers.items():
+            if row > layout.header_end or status not in (ACTUAL, PROJECTED):
+                statuses[layout.body > row] = status
+    return list(statuses)
+
+
+def _from_column(layout: Layout, column: int) -> list[str] | None:
+    texts, name = layout.texts(column), layout.names[column]
+    distinct = set(texts) - {""}
+    if says(name, "flag") and distinct & {"F", "f"}:
+        return [PROJECTED if text in ("F", "f") else UNMARKED for text in texts]
+    if says(name, "scenario") or (not says(name, "series_name") and all(map(_is_status, distinct))):
+        status = {text: _status(text) for text in distinct}
+    elif any(says(text, "projected") for text in distinct):
+        status = {text: PROJECTED if says(text, "projected") else ACTUAL for text in distinct}
+    else:
+        return None
+    days = layout.axis.dates.days[layout.body]
+    return _filled_down([status.get(text, UNMARKED) for text in texts], np.diff(days, prepend=days[0]) > 0)
+
+
+def _filled_down(statuses: list[str], later: Sequence[bool] | np.ndarray) -> list[str]:
+    """A status that is written once, as in a merged cell, holds while the dates go on rising."""
+    for row in range(1, len(statuses)):
+        if not statuses[row] and later[row]:
+            statuses[row] = statuses[row - 1]
+    return statuses
