@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import pkgutil
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import pluggy
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 DISTRIBUTION = "stresskit-macro"
 
-Base = TypeVar("Base")
 PluginKind = Literal["generator", "validator", "reporter"]
 KINDS: tuple[PluginKind, ...] = get_args(PluginKind)
 
@@ -86,17 +86,28 @@ def built_in(kind: PluginKind) -> list[str]:
     return [name for name, plugin in installed().plugins[kind].items() if plugin.distribution == DISTRIBUTION]
 
 
-def plugin_class(kind: PluginKind, name: str, base: type[Base] | None = None) -> type[Base]:
-    """The class behind a name, which must derive from `base` if that is given."""
+def plugin_class(kind: PluginKind, name: str, base: type[Any]) -> type[Any]:
+    """The class behind a name, which must derive from `base`."""
     loaded = installed().find(kind, name).load()
-    if base and not issubclass(loaded, base):
+    if not issubclass(loaded, base):
         raise PluginError(f"The {kind} {name!r} is not a subclass of {base.__module__}.{base.__name__}.")
     return loaded
 
 
 def make_generator(name: str, /, **params: Any) -> Generator:
     """An unfitted generator, such as `make_generator("cvae", horizon=13, random_state=0)`."""
-    generator: Generator = plugin_class("generator", name)()
+    from stresskit.generators.base import Generator
+
+    kind = plugin_class("generator", name, Generator)
+    try:
+        generator = kind()
+    except Exception as error:
+        raise PluginError(f"The generator {name!r} cannot be built with its defaults: {error!r}") from error
+    return configure_generator(generator, name, params)
+
+
+def configure_generator(generator: Generator, name: str, params: Mapping[str, Any]) -> Generator:
+    """As `set_params`, but an unknown key is the user's error."""
     known = generator.get_params(deep=False)
     for key in params:
         if key not in known:

@@ -71,13 +71,15 @@ class Workers:
         answers = self._on_cluster(tasks) if self._client else self._on_this_machine(tasks)
         return self.track(answers, description, len(tasks))
 
-    def track(self, items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
-        """Yield `items` under a progress bar."""
+    def track(
+        self, items: Iterable[Item], description: str, total: int, size: Callable[[Item], int] = lambda _: 1
+    ) -> Iterator[Item]:
+        """Yield `items` under a progress bar, which each moves on by its `size`."""
         bar = self._bars.add_task(escape(description), total=total)
         try:
             for item in items:
                 yield item
-                self._bars.advance(bar)
+                self._bars.advance(bar, size(item))
         finally:
             self._bars.remove_task(bar)
 

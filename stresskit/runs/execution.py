@@ -10,10 +10,11 @@ from stresskit.evaluation.attempts import answer_of, attempt
 from stresskit.evaluation.context import Context, Fit
 from stresskit.evaluation.results import Outcome, Result
 from stresskit.evaluation.validator import planned_checks, result_of, run_validator
+from stresskit.generators.paths import FORECAST
 from stresskit.registry import PluginKind, installed
 from stresskit.runs.inputs import Inputs
 from stresskit.runs.provenance import input_hashes, provenance
-from stresskit.runs.record import FORECAST, GeneratorRecord, RunRecord
+from stresskit.runs.record import GeneratorRecord, RunRecord
 from stresskit.runs.suite import Suite
 from stresskit.scenarios.design import DesignResult, run_design
 from stresskit.workers import Workers

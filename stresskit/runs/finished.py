@@ -9,10 +9,10 @@ import pandas as pd
 from stresskit.errors import StresskitError, unknown_name
 from stresskit.evaluation.results import Result, Use
 from stresskit.evaluation.verdicts import Verdicts
-from stresskit.generators.paths import Paths
+from stresskit.generators.paths import FORECAST, Paths
 from stresskit.runs.manifest import Manifest
 from stresskit.runs.publish import stored_results
-from stresskit.runs.record import FORECAST, RunRecord
+from stresskit.runs.record import RunRecord
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,6 +9,8 @@ from typing import Any
 
 from stresskit.evaluation.verdicts import verdicts
 from stresskit.files import explaining_write_errors
+from stresskit.generators.base import Generator
+from stresskit.generators.protocols import CanSave
 from stresskit.runs.document.build import build_document
 from stresskit.runs.document.reporter import Reporter
 from stresskit.runs.folder import RunFolder, files_under
@@ -67,14 +69,14 @@ def _write_evidence(record: RunRecord, draft: Path) -> None:
 def _plugins_writers(
     record: RunRecord, reporters: Mapping[str, Reporter]
 ) -> dict[str, Callable[[Path], object]]:
-    def save(fitted: Any, key: str, folder: Path) -> None:
+    def save(fitted: Generator, key: str, folder: Path) -> None:
         model_file(folder, key).parent.mkdir()
         fitted.save(model_file(folder, key))
 
     writers: dict[str, Callable[[Path], object]] = {
         f"generator {key!r}": partial(save, generator.fitted, key)
         for key, generator in record.generators.items()
-        if generator.fitted is not None
+        if isinstance(generator.fitted, CanSave)
     }
     if reporters:
         document = build_document(record)

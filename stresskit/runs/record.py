@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from stresskit.data.library import Library
 from stresskit.data.variables import Variable
 from stresskit.evaluation.results import Result
+from stresskit.generators.paths import FORECAST as FORECAST
 from stresskit.runs.document.framework import Framework, load_framework
 from stresskit.runs.manifest import Provenance
 from stresskit.settings import Settings
@@ -20,12 +21,11 @@ if TYPE_CHECKING:
     from stresskit.generators.paths import Paths
     from stresskit.scenarios.design import DesignResult
 
-FORECAST = "forecast"
-"""The name, among scenarios, of the paths sampled with `scenario=None`."""
-
 
 class ModelRecord(Settings):
     """The suite's `[model]` table: the model's entry in the owner's inventory."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     name: str = ""
     version: str = ""

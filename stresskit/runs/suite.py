@@ -127,7 +127,7 @@ def read_suite(
     if source is None or isinstance(source, Mapping):
         return parse_suite(source or {}, Path(), generators=generators)
     file = Path(source)
-    return parse_suite(_read_toml(file), file.parent, file, generators)
+    return parse_suite(read_toml(file), file.parent, file, generators)
 
 
 def parse_suite(
@@ -138,11 +138,13 @@ def parse_suite(
     chosen = _swap_subject(sections.generators, generators)
     if generators:
         written["generators"] = chosen
-    run = RunSettings.parse(sections.run, "[run]")
+        for horizon in _common_horizon(sections.run, sections.generators or {}).values():
+            written["run"] = sections.run | {"horizon": horizon}  # It may have stood in the table that left.
+    run = RunSettings.parse(written.get("run"), "[run]")
     if sections.labels is not None:
         LabelRule.parse(sections.labels, "[labels]")
     shared = {"variables": sections.variables or None, "labels": sections.labels, "random_state": run.seed}
-    shared |= _common_horizon(run, chosen)
+    shared |= _common_horizon(written.get("run", {}), chosen)
     model = ModelRecord.parse(sections.model, "[model]")
     return Suite(
         written=written,
@@ -162,7 +164,7 @@ def parse_suite(
     )
 
 
-def _read_toml(file: Path) -> dict[str, Any]:
+def read_toml(file: Path) -> dict[str, Any]:
     if file.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls", ".parquet"):
         raise StresskitError(f"{file} is data, not a suite. `stresskit init {file}` writes a suite for it.")
     try:
@@ -203,13 +205,10 @@ def _swap_subject(tables: Tables | None, names: Sequence[str]) -> Tables:
     return listed
 
 
-def _common_horizon(run: RunSettings, generators: Tables) -> dict[str, Any]:
+def _common_horizon(run: dict[str, Any], generators: Tables) -> dict[str, Any]:
     """A horizon stated anywhere holds for all, since generators are compared on the same periods."""
-    stated = {
-        f"[generators.{key}]": table["horizon"] for key, table in generators.items() if "horizon" in table
-    }
-    if run.horizon is not None:
-        stated = {"[run]": run.horizon} | stated
+    tables = {"[run]": run} | {f"[generators.{key}]": table for key, table in generators.items()}
+    stated = {where: table["horizon"] for where, table in tables.items() if table.get("horizon") is not None}
     horizons = list(stated.values())
     if any(horizon != horizons[0] for horizon in horizons):
         listed = ", ".join(f"{horizon} in {where}" for where, horizon in stated.items())

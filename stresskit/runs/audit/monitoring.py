@@ -14,9 +14,10 @@ from stresskit.data.reading import read_history
 from stresskit.data.vintage import align
 from stresskit.errors import StresskitError
 from stresskit.exhibits import Cell, Table
+from stresskit.generators.paths import FORECAST
 from stresskit.runs.audit.integrity import intact_manifest
 from stresskit.runs.manifest import Manifest
-from stresskit.runs.record import FORECAST, Monitoring
+from stresskit.runs.record import Monitoring
 from stresskit.runs.stored import StoredData, StoredResults, read_paths
 
 
