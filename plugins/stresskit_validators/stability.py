@@ -1,13 +1,14 @@
 """Whether the results depend on the random seed or on the sample."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from pydantic import Field
 
 from stresskit.arrays import Floats
-from stresskit.errors import PluginError, StresskitError
+from stresskit.errors import StresskitError
 from stresskit.evaluation.attempts import answer_of, seed_for
 from stresskit.evaluation.context import Context, Fit
 from stresskit.evaluation.results import Outcome
@@ -22,14 +23,18 @@ from stresskit_validators.wording import Concern, conclude, percent
 PATHS = 1_000
 SHARE_DROPPED = 0.2
 STRESS = "severely_adverse"
+BEYOND_NOISE = 2.0
+"""A shift counts only at this multiple of the shift from drawing again."""
+
+Percentiles = dict[str | None, Floats]
+"""By scenario: (3, steps, variables) on the scoring scale."""
 
 
 @dataclass(frozen=True)
 class Shift:
-    """How far one refit moves one sample's percentiles, as a share of the 90% band's width."""
+    """How far one sample's percentiles move, as a share of the 90% band's width."""
 
     change: str
-    is_seed: bool
     sample: str
     average: float
     largest: float
@@ -49,7 +54,7 @@ class Stability(Validator):
         "The model is refitted with other seeds, without the oldest fifth of the history, and without its last "
         "year. Each refit draws the forecast and the severely adverse scenario from the same jump-off. The shift "
         "is how far the 5th, 50th and 95th percentiles move, averaged over the horizon, as a share of the width "
-        "of the 90% band. Drawing 1,000 paths afresh gives about 2%."
+        "of the 90% band. It counts only if it is also twice the shift from merely drawing the paths again."
     )
     section = "stability"
     uses = ("forecast", "scenarios")
@@ -69,82 +74,81 @@ class Stability(Validator):
     )
 
     def check(self, context: Context, generator: str) -> Outcome:
-        fits = self._refits(context, generator)
         model = context.fitted(generator)
-        scenarios = [None, STRESS] if STRESS in model.scenarios_ else [None]
-        original = _percentiles(context, model, scenarios)
-        shifts, concerns = [], []
+        original = _percentiles(context, model, [None, STRESS] if STRESS in model.scenarios_ else [None])
+        redrawn = _percentiles(context, model, original, draw=1)
+        noise = _shifts(context, "The same fit, drawn again", original, redrawn)
+        fits = self._refits(context, generator)
+        seeds: list[Shift] = []
+        samples: list[Shift] = []
+        untested = []
         for (change, fit), refit in zip(fits.items(), context.fit_all(fits.values()), strict=True):
-            if isinstance(refit, PluginError):
-                raise refit
             try:
-                moved = _percentiles(context, answer_of(refit), list(original))
+                moved = _percentiles(context, answer_of(refit), original)
             except StresskitError as refusal:
-                text = f"The model could not be tested {change.lower()}."
-                concerns.append(Concern("inconclusive", text, str(refusal), "Supply a longer history."))
-                continue
-            for scenario in moved:
-                by_variable = _shift(original[scenario], moved[scenario])
-                most = context.yardstick().names[int(np.nan_to_num(by_variable).argmax())]
-                figures = float(mean_of(by_variable)), float(np.nan_to_num(by_variable).max())
-                shifts.append(Shift(change, fit.random_state is not None, spoken(scenario), *figures, most))
-        seed, sample = (
-            max((s.average for s in shifts if s.is_seed == kind), default=np.nan) for kind in (True, False)
-        )
+                text = f"The model could not be tested {change[0].lower()}{change[1:]}."
+                untested.append(Concern("inconclusive", text, str(refusal), "Supply a longer history."))
+            else:
+                (samples if fit.random_state is None else seeds).extend(
+                    _shifts(context, change, original, moved)
+                )
+        kinds = {"seed_shift": seeds, "sample_shift": samples, "redraw_shift": noise}
+        metrics = {name: max((s.average for s in shifts), default=np.nan) for name, shifts in kinds.items()}
+        seed, sample, redraw = (percent(share) or "an unknown share" for share in metrics.values())
         headline = (
-            f"Another seed moves the percentiles by up to {percent(seed) or 'an unknown share'} of the band's "
-            f"width, and another sample by up to {percent(sample) or 'an unknown share'}."
+            f"Another seed moves the percentiles by up to {seed} of the band's width, and another sample by up "
+            f"to {sample}. Drawing the paths again moves them by up to {redraw}."
         )
         table = Table(
             title="How far the percentiles move when the model is refitted",
             columns=["Refit", "Paths", "Average shift", "Largest shift", "In"],
-            rows=[[s.change, s.sample, percent(s.average), percent(s.largest), s.variable] for s in shifts],
+            rows=[
+                [s.change, s.sample, percent(s.average), percent(s.largest), s.variable]
+                for s in (*noise, *seeds, *samples)
+            ],
             note="As a share of the width of the 90% band.",
         )
-        metrics = {"seed_shift": seed, "sample_shift": sample}
-        return conclude(headline, [*self._judge(shifts), *concerns], metrics, [table])
+        concerns = [*self._judge(seeds, samples, {shift.sample: shift for shift in noise}), *untested]
+        return conclude(headline, concerns, metrics, [table])
 
     def _refits(self, context: Context, generator: str) -> dict[str, Fit]:
         index = context.history.index
         first, last = int(SHARE_DROPPED * len(index)), max(len(index) - 1 - context.periods_per_year, 0)
+        seeds = [seed_for(context.seed, "stability", number) for number in range(self.seeds)]
         return {
-            **{
-                f"With other seed {n + 1}": Fit(
-                    generator, random_state=seed_for(context.seed, "stability", n)
-                )
-                for n in range(self.seeds)
-            },
+            **{f"With other seed {n}": Fit(generator, random_state=seed) for n, seed in enumerate(seeds, 1)},
             f"On data from {index[first]}": Fit(generator, first=first),
             f"On data to {index[last]}": Fit(generator, last=last),
         }
 
-    def _judge(self, shifts: list[Shift]) -> Iterator[Concern]:
-        seeds = [s for s in shifts if s.is_seed and s.largest > self.max_seed_shift]
-        if seeds:
-            gravest = max(seeds, key=lambda shift: shift.average)
-            general = gravest.average > self.max_seed_shift
+    def _judge(self, seeds: list[Shift], samples: list[Shift], noise: dict[str, Shift]) -> Iterator[Concern]:
+        def gravest(shifts: list[Shift], measure: str, limit: float) -> Shift | None:
+            size = attrgetter(measure)
+            beyond = [s for s in shifts if size(s) > max(limit, BEYOND_NOISE * size(noise.get(s.sample, s)))]
+            return max(beyond, key=size, default=None)
+
+        action = "Average several fits, or report the range over seeds."
+        if shift := gravest(seeds, "average", self.max_seed_shift):
+            yield Concern("fail", "The results depend on the random seed.", str(shift), action)
+        elif shift := gravest(seeds, "largest", self.max_seed_shift):
             yield Concern(
-                "fail" if general else "warn",
-                f"The results{'' if general else f' for {gravest.variable}'} depend on the random seed.",
-                str(gravest),
-                "Average several fits, or report the range over seeds.",
+                "warn", f"The results for {shift.variable} depend on the random seed.", str(shift), action
             )
-        samples = [s for s in shifts if not s.is_seed and s.largest > self.max_sample_shift]
-        if samples:
-            gravest = max(samples, key=lambda shift: shift.largest)
+        if shift := gravest(samples, "largest", self.max_sample_shift):
             yield Concern(
                 "warn",
-                f"The results for {gravest.variable} depend on which years the model is fitted to.",
-                str(gravest),
+                f"The results for {shift.variable} depend on which years the model is fitted to.",
+                str(shift),
                 "Record why this sample was chosen, and expect the scenarios to move at the next refit.",
             )
 
 
-def _percentiles(context: Context, model: Generator, scenarios: list[str | None]) -> dict[str | None, Floats]:
-    """(3, steps, variables) on the scoring scale, for the forecast and any stress that can be drawn."""
+def _percentiles(
+    context: Context, model: Generator, scenarios: Iterable[str | None], draw: int = 0
+) -> Percentiles:
     yardstick, found = context.yardstick(), {}
     for scenario in scenarios:
-        seed = seed_for(context.seed, "stability paths")
+        seed = seed_for(context.seed, "stability paths", draw)
         try:
             paths = model.sample(PATHS, scenario=scenario, history=context.history, random_state=seed)
         except StresskitError:
@@ -154,6 +158,16 @@ def _percentiles(context: Context, model: Generator, scenarios: list[str | None]
         levels = np.quantile(paths.values, [0.05, 0.5, 0.95], axis=0)
         found[scenario] = yardstick.link(reorder(levels, paths.variables, yardstick.names))
     return found
+
+
+def _shifts(context: Context, change: str, original: Percentiles, moved: Percentiles) -> list[Shift]:
+    shifts = []
+    for scenario in moved:
+        by_variable = _shift(original[scenario], moved[scenario])
+        most = int(np.nan_to_num(by_variable).argmax())
+        figures = float(mean_of(by_variable)), float(by_variable[most])
+        shifts.append(Shift(change, spoken(scenario), *figures, context.yardstick().names[most]))
+    return shifts
 
 
 def _shift(original: Floats, moved: Floats) -> Floats:
