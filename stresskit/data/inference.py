@@ -34,7 +34,7 @@ class Inference:
 
 
 def infer_variables(history: pd.DataFrame, overrides: Overrides | None = None) -> Inference:
-    """Describe every column of a checked history (see `as_history`). `overrides` win over what is inferred."""
+    """Describe each column of a checked history (see `as_history`). `overrides` have the last word."""
     chosen = _checked_overrides(overrides, list(history.columns))
     columns = dict(zip(history.columns, history.to_numpy(dtype=float).T, strict=True))
     left_out = {

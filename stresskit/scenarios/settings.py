@@ -1,0 +1,142 @@
+"""The suite's `[design]` table."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StrictInt, StringConstraints, model_validator
+
+from stresskit.generators.paths import FORECAST
+from stresskit.settings import Settings
+
+RAREST_SEVERITY = 10_000
+MOST_WEIGHTED = 9
+
+Summary = Literal["mean", "sum", "peak"]
+Export = Literal["csv", "parquet", "xlsx", "fed"]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Given = str | dict[str, dict[str, float]]
+"""A file, or variable -> period -> value."""
+
+
+class ScenarioDesign(Settings):
+    """`[design.scenarios.NAME]`: a scenario of the user's own making."""
+
+    scenario: str = FORECAST
+    """The generator's scenario that it starts from."""
+    given: Given | None = None
+    conditions: Annotated[tuple[str, ...], _one_or_many] = ()
+    one_in: float | None = Field(default=None, ge=2, le=RAREST_SEVERITY)
+    by: str | None = None
+    """What `one_in` ranks by: "loss", or a statistic such as "peak(NAME)". By default, depth."""
+
+    @model_validator(mode="after")
+    def _ranks_for_a_reason(self) -> Self:
+        if self.by is not None and self.one_in is None:
+            raise ValueError("`by` goes with `one_in`")
+        return self
+
+
+class Overlay(Settings):
+    """`[[design.overlays]]`: an expert's adjustment to one variable of one scenario."""
+
+    scenario: str
+    variable: str
+    values: dict[str, float] = {}
+    """Period -> the value to hold."""
+    shifts: dict[str, float] = {}
+    """Period -> what to add to the scenario's representative path."""
+    reason: Text
+    owner: Text
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not self.values and not self.shifts:
+            raise ValueError("give values or shifts, such as values = { 2027Q2 = 9.5 }")
+        return self
+
+
+class WeightedDesign(Settings):
+    """`[design.weighted]`: the forecast as a few scenarios with probabilities."""
+
+    count: StrictInt = Field(default=3, ge=2, le=MOST_WEIGHTED)
+    by: str | None = None
+    house_baseline: Given | None = None
+    committee: tuple[float, ...] | None = None
+    """A committee's weights, from the best scenario to the worst."""
+
+
+class LossDesign(Settings):
+    """`[design.loss]`: the user's function, or a regression of their loss series on the macro variables."""
+
+    units: Text
+    horizon: StrictInt | None = Field(default=None, ge=1)
+    summary: Summary | None = None
+    """How a loss for each period becomes one number. By default a function's are summed, a series' averaged."""
+    function: str | None = None
+    """`file.py:name`, relative to the suite."""
+    series: str | None = None
+    """A file with the loss's history. Beside a function, it is only used to check that function."""
+    column: str | None = None
+    drivers: Annotated[tuple[str, ...], _one_or_many] | None = None
+    level: float = Field(default=0.99, ge=0.5, lt=1)
+    """Of the value at risk and the expected shortfall."""
+
+    @model_validator(mode="after")
+    def _has_a_source(self) -> Self:
+        if self.function is None and self.series is None:
+            raise ValueError("give a function ('losses.py:name') or a series (a file) to regress")
+        if self.function is not None and self.drivers is not None:
+            raise ValueError("drivers belong to the regression, so leave out either them or the function")
+        return self
+
+
+class ReverseDesign(Settings):
+    """`[design.reverse]`: what it takes to lose `threshold` or more."""
+
+    threshold: float
+    count: StrictInt = Field(default=3, ge=1, le=9)
+
+
+class Design(Settings):
+    scenarios: dict[str, ScenarioDesign] = {}
+    overlays: tuple[Overlay, ...] = ()
+    weighted: WeightedDesign | None = None
+    loss: LossDesign | None = None
+    reverse: ReverseDesign | None = None
+    export: Annotated[tuple[Export, ...], _one_or_many] = ("csv", "xlsx", "fed")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _inner_tables(cls, values: Any) -> Any:
+        """Parse each table on its own, so that a misspelt key gets its suggestion."""
+        if not isinstance(values, Mapping):
+            return values
+        parsed = dict(values)
+        tables: dict[str, type[Settings]] = {
+            "weighted": WeightedDesign,
+            "loss": LossDesign,
+            "reverse": ReverseDesign,
+        }
+        for key, table in tables.items():
+            if parsed.get(key) is not None:
+                parsed[key] = table.parse(parsed[key], f"[design.{key}]")
+        if isinstance(scenarios := parsed.get("scenarios"), Mapping):
+            parsed["scenarios"] = {
+                name: ScenarioDesign.parse(each, f"[design.scenarios.{name}]")
+                for name, each in scenarios.items()
+            }
+        if isinstance(overlays := parsed.get("overlays"), list | tuple):
+            parsed["overlays"] = [Overlay.parse(each, "[[design.overlays]]") for each in overlays]
+        return parsed
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        rankings = [each.by for each in (*self.scenarios.values(), self.weighted) if each]
+        if self.loss is None and (self.reverse or "loss" in rankings):
+            raise ValueError("reverse stress and by = 'loss' need a loss. Add [design.loss]")
+        for name in self.scenarios:
+            if not re.fullmatch(r"\w[\w .+-]{0,59}", name):
+                raise ValueError(f"{name!r} cannot name a file. Use up to 60 letters, digits, _ and -")
+        return self
