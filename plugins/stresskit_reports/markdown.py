@@ -51,7 +51,7 @@ def _block(block: model.Block) -> str:
             return _stack(_bold(block.lead), "\n".join(f"- {_text(item)}" for item in block.items))
         case model.Facts():
             rows = (_row([_bold(label), _text(value)]) for label, value in block.rows)
-            return "\n".join(["| | |", "|:--|:--|", *rows])
+            return "\n".join([_row([_text(block.lead), ""]), "|:--|:--|", *rows])
         case model.Callout():
             return f"> **{block.label}.** {_text(block.text)}"
         case model.NumberedTable():
@@ -71,7 +71,7 @@ def _captioned(block: model.NumberedTable | model.NumberedFigure, *content: str)
 
 def _grid(grid: Grid) -> str:
     titles = _row(_text(column.title) for column in grid.columns)
-    rule = _row("--:" if column.numeric else ":--" for column in grid.columns)
+    rule = _row("--:" if column.align == "number" else ":--" for column in grid.columns)
     rows = (_row((_bold if entry.tone else _text)(entry.text) for entry in row) for row in grid.rows)
     return "\n".join([titles, rule, *rows])
 

@@ -24,7 +24,7 @@ def fan_chart(
     `actual` holds periods after the history, and is drawn over the fans.
     """
     first = next(iter(fans.values()))
-    past = history.iloc[-max(_LEAST_HISTORY, math.ceil(1.5 * len(first))) :]
+    past = history.iloc[-max(_LEAST_HISTORY, len(first) + 3) :]
     panels = []
     for variable in first.columns.unique(0):
         series = [Series(name=HISTORY, x=_labels(past.index), y=_numbers(past[variable]), style="observed")]
@@ -38,7 +38,9 @@ def fan_chart(
                 label = f"{high - low:.0%} band" if len(fans) == 1 else name
                 bands.append(Band(name=label, x=x, lower=_numbers(fan[low]), upper=_numbers(fan[high])))
             if 0.5 in levels:
-                series.append(Series(name="Median" if len(fans) == 1 else name, x=x, y=_numbers(fan[0.5])))
+                series.append(
+                    Series(name="Median" if len(fans) == 1 and pairs else name, x=x, y=_numbers(fan[0.5]))
+                )
         if actual is not None and variable in actual:
             seen = actual.loc[actual.index.isin(first.index), variable].dropna()
             if len(seen):

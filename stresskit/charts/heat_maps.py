@@ -37,7 +37,7 @@ def draw_heat_map(heat_map: HeatMap) -> Sheet:
     width, height = cell * columns, cell * rows
     down = max(1, math.ceil(len(heat_map.matrices) / across))
     above = 2 * LINE + 0.08 if any(1.1 * text_width(name) > width for name in heat_map.matrices) else 0.22
-    sheet = Sheet(down * (above + height) + below)
+    sheet = Sheet(down * (above + height) + 0.87 * below)
 
     low, high = heat_map.limits
     colours = ScalarMappable(Normalize(low, high), _DIVERGING if low < 0 < high else _SEQUENTIAL)
@@ -53,7 +53,8 @@ def draw_heat_map(heat_map: HeatMap) -> Sheet:
         axes.set_xticks(*_ticks(heat_map.columns if lowest else [], step, size), size=size, **_SLANTED)
     bar = sheet.place(left + across * (width + _GAP), above, 0.08, min(height, 1.6))
     sheet.colorbar(colours, cax=bar, ticks=[low, (low + high) / 2, high], format="%.3g")
-    bar.tick_params(pad=2, length=0)
+    bar.tick_params(pad=3, length=0)
+    bar.spines[:].set_visible(False)
     return sheet
 
 

@@ -14,6 +14,7 @@ from stresskit.arrays import Floats
 from stresskit.charts import style
 from stresskit.charts.scales import Scale
 from stresskit.exhibits import Chart, Numbers, Panel, Series
+from stresskit.prose import spoken
 
 _BLACK_STYLES = ("observed", "outcomes")
 _LINES: dict[str, dict[str, Any]] = {
@@ -36,10 +37,10 @@ class Inks:
     @classmethod
     def of(cls, chart: Chart) -> Self:
         series = {s.name: s.style for panel in chart.panels for s in panel.series}
-        palette = cycle(style.PALETTE)
-        colours = {
-            name: style.INK if kind in _BLACK_STYLES else next(palette) for name, kind in series.items()
-        }
+        fixed = {name: style.SCENARIO_COLOURS.get(spoken(name).casefold()) for name in series}
+        fixed |= {name: style.INK for name, kind in series.items() if kind in _BLACK_STYLES}
+        palette = cycle(colour for colour in style.PALETTE if colour not in fixed.values())
+        colours = {name: colour or next(palette) for name, colour in fixed.items()}
         bands = [band.name for panel in chart.panels for band in panel.bands]
         names = [name for name in dict.fromkeys([*series, *bands]) if name]
         return cls(dict.fromkeys(bands, style.PALETTE[0]) | colours, names)

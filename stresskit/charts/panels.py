@@ -27,12 +27,12 @@ def draw_panels(chart: Chart) -> Sheet:
     per_row = _legend_columns(names)
     top = math.ceil(len(names) / per_row) * (LINE + 0.03) + 0.04
 
-    above = max(len(title.splitlines()) for title in titles) * LINE + 0.1
+    above = max(len(title.splitlines()) for title in titles) * LINE + 0.12
     below = 0.22 + LINE * any(
         p.y_label if s.sideways else p.x_label for p, s in zip(panels, scales, strict=True)
     )
     listed = max(len(scale.labels) * scale.sideways for scale in scales) * LINE
-    height = min(max({1: 2.1, 2: 1.55, 3: 1.15, 4: 1.05}[columns], listed), _TALLEST)
+    height = min(max({1: 2.1, 2: 1.55, 3: 1.15, 4: 1.0}[columns], listed), _TALLEST)
     pitch = above + height + below
 
     sheet = Sheet(top + math.ceil(len(panels) / columns) * pitch)

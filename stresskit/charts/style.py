@@ -11,6 +11,13 @@ GRID = "#e6eaee"
 NAVY = "#12365c"
 PALETTE = ("#1f63a8", "#e08214", "#2a9d78", "#c0392b", "#7b5aa6", "#8c6d4f", "#d16ba5", "#7f8c99")
 
+SCENARIO_COLOURS = {
+    "baseline": PALETTE[2],
+    "adverse": PALETTE[1],
+    "severely adverse": PALETTE[3],
+    "stagflation": PALETTE[4],
+}
+
 WIDTH = 6.7
 """Inches: the text width of an A4 page."""
 FONT_SIZE = 8.0
@@ -32,7 +39,7 @@ RC: dict[Any, Any] = {
     "axes.titlesize": 8.5,
     "axes.titleweight": BOLD_WEIGHT,
     "axes.titley": 1.0,
-    "axes.titlepad": 4,
+    "axes.titlepad": 6,
     "axes.axisbelow": True,
     "grid.color": GRID,
     "grid.linewidth": 0.6,

@@ -6,7 +6,7 @@
 
 #set document(title: data.title)
 #set text(font: data.families, size: 10pt, fill: colour("ink"), lang: "en")
-#set par(leading: 0.56em, spacing: 0.95em)
+#set par(leading: 0.56em, spacing: 1.1em)
 #set list(marker: text(fill: colour("accent"), [•]), spacing: 0.7em, body-indent: 0.6em)
 #set page(
   paper: "a4",
@@ -41,14 +41,30 @@
   set text(size: 0.85em)
   set par(leading: 0.48em)
   set table.cell(breakable: false)
+  let aligned(x) = part.columns.at(x).align
   table(
-    columns: part.columns.map(column => column.share * 1fr),
-    align: (x, y) => (if part.columns.at(x).numeric { right } else { left }) + (if y == 0 { bottom } else { top }),
-    inset: (x: 3.5pt, y: 0.45em),
+    columns: part.columns.map(column => column.share * 100%),
+    align: (x, y) => (if aligned(x) == "number" { right } else { left }) + (if y == 0 { bottom } else { top }),
+    inset: (x, _) => (left: if aligned(x) == "after" { 12pt } else { 3.5pt }, right: 3.5pt, y: 0.5em),
     stroke: (_, y) => (bottom: if y == 0 { 0.9pt + colour("navy") } else { hairline }),
     table.header(..part.columns.map(column => bold(fill: colour("navy"), breakable(column.title)))),
     ..part.rows.flatten().map(entry),
   )
+}
+
+#let lead(words) = if words != "" { block(sticky: true, above: 1.3em, below: 0.7em, bold(words)) }
+
+#let facts(rows) = {
+  set text(size: 0.9em)
+  set par(leading: 0.48em)
+  set table.cell(breakable: false)
+  let blank(y) = rows.at(y).at(1) == ""
+  block(breakable: not blank(0), above: 0.7em, below: 1.3em, table(
+    columns: (24%, 1fr),
+    inset: (_, y) => (left: 0pt, right: 6pt, y: if blank(y) { 1.3em } else { 0.5em }),
+    stroke: (_, y) => if blank(y) { (bottom: 0.5pt + colour("muted")) } else { (y: hairline) },
+    ..rows.map(((label, value)) => (bold(fill: colour("navy"), breakable(label)), breakable(value))).flatten(),
+  ))
 }
 
 #let captioned(item, whole, body) = block(above: 1.5em, below: 1.5em, breakable: not whole, {
@@ -58,27 +74,24 @@
 })
 
 #let render(item) = if item.kind == "heading" {
-  heading(level: item.level)[#box(width: 2.4em, text(fill: colour("accent"), item.number + " "))#item.text]
+  heading(level: item.level)[#box(width: 28pt, text(fill: colour("accent"), item.number + " "))#item.text]
 } else if item.kind == "paragraph" {
   par[#if item.lead != "" [#bold(item.lead) ]#breakable(item.text)]
 } else if item.kind == "bullets" {
-  if item.lead != "" { block(sticky: true, below: 0.7em, bold(item.lead)) }
+  lead(item.lead)
   list(..item.items.map(breakable))
 } else if item.kind == "facts" {
-  block(breakable: item.rows.len() > 8, table(
-    columns: (24%, 1fr),
-    inset: (_, y) => (left: 0pt, right: 6pt, y: if item.rows.at(y).at(1) == "" { 1.1em } else { 0.45em }),
-    stroke: (_, y) => (bottom: if item.rows.at(y).at(1) == "" { 0.5pt + colour("muted") } else { hairline }),
-    ..item.rows.map(((label, value)) => (bold(breakable(label)), breakable(value))).flatten(),
-  ))
+  lead(item.lead)
+  facts(item.rows)
 } else if item.kind == "callout" {
   block(
     width: 100%, inset: (x: 9pt, y: 0.75em), fill: tone(item.status, "fill"),
     stroke: (left: 2.5pt + tone(item.status, "ink")), breakable: item.text.len() > 2000,
   )[#bold(fill: tone(item.status, "ink"), item.label + ".") #breakable(item.text)]
 } else if item.kind == "table" {
-  let short = item.grids.map(part => part.rows.len()).sum(default: 0) <= 8
-  captioned(item, short, item.grids.map(tabulate).join())
+  let body = item.grids.map(tabulate).join()
+  // A table is split between pages only if it would leave a large gap otherwise.
+  context captioned(item, measure(body, width: 170mm).height < 75mm, body)
 } else {
   captioned(item, true, image(bytes(item.svg), format: "svg", width: 100%, alt: item.title))
 }
@@ -104,7 +117,12 @@
 #show outline.entry.where(level: 1): set block(above: 0.95em)
 #show outline.entry.where(level: 1): set text(weight: 600)
 #set outline.entry(fill: text(weight: 400, fill: colour("rule"), repeat([.], gap: 0.2em)))
-#outline(title: none, indent: 2.4em)
+#outline(title: none, indent: 28pt)
 #pagebreak(weak: data.body.len() == 0)
 
-#data.body.map(render).join()
+// A section's opening paragraph stays with the verdict or figure that it introduces.
+#for (index, item) in data.body.enumerate() {
+  let around = (index - 1, index + 1).map(i => data.body.at(i, default: item).kind)
+  let opens = item.kind == "paragraph" and around.first() == "heading" and around.last() != "heading"
+  if opens { block(sticky: true, render(item)) } else { render(item) }
+}

@@ -67,7 +67,7 @@ class Assessment:
 
     def comparisons(self) -> list[Result]:
         """The tests that set the model against challengers."""
-        return [r for r in self.results if r.section == "outcomes" and r.status != "skipped"][:1]
+        return [r for r in self.results if r.compares and r.status != "skipped"]
 
     def extrapolated(self) -> list[str]:
         """The scenarios drawn of which neither the history nor the library has an example."""

@@ -12,29 +12,31 @@ from stresskit.runs.record import RunRecord
 def build_document(record: RunRecord) -> Document:
     """A model's validation report or, for a record without generators, the check of one scenario."""
     assessment = Assessment.of(record)
-    body = Outline(chapters=1, tables=summary.TABLES)
+    outline = Outline()
+    fans: paths.Fans = {}
     if record.generators:
         fans = {name: sample.quantiles() for name, sample in record.subject.paths.items()}
-        _validation(body, assessment, fans)
         title = f"Model validation report: {record.model.name or assessment.subject}"
-        first_page = summary.run_summary(assessment, body.places)
+        summary.run_summary(outline, assessment, fans)
+        first_page = len(outline.blocks)
+        _validation(outline, assessment, fans)
     else:
-        fans = {}
-        _check(body, assessment)
         title = f"Scenario check: {assessment.subject}"
-        first_page = summary.check_summary(assessment, body.places)
+        summary.check_summary(outline, assessment)
+        first_page = len(outline.blocks)
+        _check(outline, assessment)
     facts = [
         f"Generator {assessment.subject}" if record.generators else "",
         counted(len(record.variables), "variable"),
-        f"jump-off {record.history.index[-1]}",
+        f"history {record.history.index[0]} to {record.history.index[-1]}",
         f"run on {record.provenance.created[:10]}",
     ]
     return Document(
         title=title,
         subtitle=" · ".join(filter(None, facts)),
         created=record.provenance.created,
-        summary=first_page.blocks,
-        body=body.blocks,
+        summary=outline.blocks[:first_page],
+        body=outline.blocks[first_page:],
         evidence=list(evidence(assessment, fans)),
     )
 
@@ -54,7 +56,7 @@ def _validation(body: Outline, assessment: Assessment, fans: paths.Fans) -> None
     results.tests_of(body, assessment, "diagnostics", "No diagnostic test was run.")
 
     body.chapter("Scenarios", "scenarios")
-    paths.scenario_sections(body, assessment, fans)
+    paths.scenario_sections(body, record, fans)
     results.tests_of(body, assessment, "scenarios", "No test of the scenarios was run.")
 
     body.chapter("Sensitivity and stability", "stability")
@@ -93,9 +95,10 @@ def _check(body: Outline, assessment: Assessment) -> None:
         f"This report checks the scenario {assessment.subject}, which was made elsewhere, against history."
     )
     data.source(body, record)
-    results.scope(body, assessment)
+    results.omissions(body, assessment)
 
     body.chapter("The scenario", "scenarios")
+    paths.checked_scenario(body, record)
     for result in assessment.results:
         results.test(body, assessment, result)
     results.findings(body, assessment)

@@ -12,7 +12,7 @@ from stresskit.runs.document.results import tests_of
 from stresskit.runs.record import RunRecord
 
 _UNITS = {1: "year", 4: "quarter", 12: "month"}
-_TRANSFORMS = {"none": "level", "log": "log", "difference": "change", "log_difference": "change in log"}
+_TRANSFORMS = {"none": "it stands", "log": "log", "difference": "change", "log_difference": "change in log"}
 
 
 def span(periods: "pd.Index[pd.Period]") -> str:

@@ -34,8 +34,8 @@ def monitoring_plan(outline: Outline, record: RunRecord) -> None:
     outline.text(
         "Each time a new period is published, compare the actuals with the forecast stored in this run, "
         "using the command “stresskit monitor”. Either trigger below sends the model back for review. "
-        f"Together they would be breached by a correct model about {record.monitoring.false_alarm:.0%} of "
-        "the time, or less."
+        "At any one check they would be breached by a correct model about "
+        f"{record.monitoring.false_alarm:.0%} of the time, or less."
     )
     outline.table("Monitoring triggers", ["Trigger", "Breached when"], record.monitoring.triggers().items())
     outline.text(

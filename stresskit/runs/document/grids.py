@@ -1,9 +1,11 @@
 """How a table reads on a page: rounded numbers, named statuses, and column widths."""
 
 import math
+import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from rich.cells import cell_len
 
@@ -22,7 +24,9 @@ SEVERITY = "Severity"
 MISSING = "–"
 _LABELS: dict[str, str] = {str(status): label for status, label in STATUS_LABELS.items()}
 _SEVERITY_TONES = {"High": "fail", "Medium": "warn", "Low": "skipped"}
-_PAGE = 116
+_FIGURE = re.compile(r"[-+−×<>]?\d([-+−–×%\d.,()* ]|to|e)*")
+"""A number that its author has formatted, such as `12.5%` or `0.9 to 1.1`."""
+_PAGE = 122
 """Characters of table text across a page."""
 _PADDING = 3
 _LONGEST_WORD = 34
@@ -38,7 +42,8 @@ class Entry:
 @dataclass(frozen=True)
 class Column:
     title: str
-    numeric: bool
+    align: Literal["text", "number", "after"]
+    """Numbers are set to the right, so text that comes `after` them needs an indent."""
     share: float
     """Of the page's width."""
 
@@ -47,6 +52,10 @@ class Column:
 class Grid:
     columns: list[Column]
     rows: list[list[Entry]]
+
+    @property
+    def share(self) -> float:
+        return sum(column.share for column in self.columns)
 
 
 def format_number(value: float, decimals: int | None = None) -> str:
@@ -72,11 +81,13 @@ def grids(table: Table) -> list[Grid]:
     titles, cells = zip(*table.by_column(), strict=True)
     entries = [_entries(column, titles[i], first=i == 0) for i, column in enumerate(cells)]
     least, most = zip(*map(_widths, titles, entries), strict=True)
+    numeric = [i > 0 and _numeric(column) for i, column in enumerate(cells)]
     result = []
     for part in _parts(least):
         shares = _shares([least[i] for i in part], [most[i] for i in part])
         columns = [
-            Column(titles[i], i > 0 and _numeric(cells[i]), s) for i, s in zip(part, shares, strict=True)
+            Column(titles[i], "number" if numeric[i] else "after" if numeric[before] else "text", share)
+            for before, i, share in zip([0, *part], part, shares, strict=False)
         ]
         result.append(Grid(columns, [list(row) for row in zip(*(entries[i] for i in part), strict=True)]))
     return result
@@ -84,12 +95,9 @@ def grids(table: Table) -> list[Grid]:
 
 def _numeric(cells: Sequence[Cell]) -> bool:
     filled = [cell for cell in cells if cell not in (None, "")]
-    return 2 * sum(not isinstance(cell, str) or _is_figure(cell) for cell in filled) > len(filled)
-
-
-def _is_figure(text: str) -> bool:
-    """Whether a number was formatted by its author, as in `12.5%`."""
-    return text.strip("+-−%").replace(",", "").replace(".", "", 1).isdigit()
+    return 2 * sum(not isinstance(cell, str) or bool(_FIGURE.fullmatch(cell)) for cell in filled) > len(
+        filled
+    )
 
 
 def _entries(cells: Sequence[Cell], title: str, first: bool) -> list[Entry]:
@@ -142,10 +150,11 @@ def _parts(widths: Sequence[int]) -> list[list[int]]:
 
 
 def _shares(least: list[int], most: list[int]) -> list[float]:
-    """Each column gets its least width, and the spare room goes to those with more to say."""
-    widths: Sequence[float] = most
+    """Spare room goes first to columns whose text wraps, then evenly. A small table stays narrow."""
     if sum(most) > _PAGE:
         wants = [min(high - low, 90) for low, high in zip(least, most, strict=True)]
         spare = max(_PAGE - sum(least), 0) / max(sum(wants), 1)
         widths = [low + spare * want for low, want in zip(least, wants, strict=True)]
-    return [round(width / sum(widths), 4) for width in widths]
+        return [width / sum(widths) for width in widths]
+    room = _PAGE if len(most) > 3 or sum(most) > _PAGE / 2 else 0.6 * _PAGE
+    return [(width + (room - sum(most)) / len(most)) / _PAGE for width in most]

@@ -45,6 +45,7 @@ class Facts:
 
     kind: ClassVar = "facts"
     rows: list[tuple[str, str]]
+    lead: str = ""
 
 
 @dataclass(frozen=True)

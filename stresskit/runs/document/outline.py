@@ -11,12 +11,11 @@ PANELS_ON_A_PAGE = 20
 
 
 class Outline:
-    def __init__(self, chapters: int = 0, tables: int = 0) -> None:
-        """The numbering goes on from this many chapters and tables."""
+    def __init__(self) -> None:
         self.blocks: list[model.Block] = []
         self.places: dict[str, str] = {}
         """The number of each heading that was given a topic."""
-        self._chapter, self._section, self._tables, self._figures = chapters, 0, tables, 0
+        self._chapter = self._section = self._tables = self._figures = 0
 
     def chapter(self, title: str, topic: str) -> None:
         self._chapter, self._section = self._chapter + 1, 0
@@ -27,15 +26,17 @@ class Outline:
         self._heading(model.Heading(2, f"{self._chapter}.{self._section}", title), topic)
 
     def text(self, text: str, lead: str = "") -> None:
-        if text:
-            self.blocks.append(model.Paragraph(text, lead))
+        """A blank line starts a new paragraph."""
+        for index, paragraph in enumerate(filter(None, text.split("\n\n"))):
+            self.blocks.append(model.Paragraph(paragraph, "" if index else lead))
 
     def bullets(self, items: Iterable[str], lead: str = "") -> None:
         if distinct := list(dict.fromkeys(items)):
             self.blocks.append(model.Bullets(distinct, lead))
 
-    def facts(self, rows: Iterable[tuple[str, str]]) -> None:
-        self.blocks.append(model.Facts(list(rows)))
+    def facts(self, rows: Iterable[tuple[str, str]], lead: str = "") -> None:
+        if filled := list(rows):
+            self.blocks.append(model.Facts(filled, lead))
 
     def callout(self, status: Status, text: str) -> None:
         self.blocks.append(model.Callout(status, text))

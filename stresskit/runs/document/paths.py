@@ -10,7 +10,6 @@ from stresskit.data.variables import Variable
 from stresskit.exhibits import Cell, Chart
 from stresskit.generators.paths import FORECAST, Paths
 from stresskit.prose import counted, spoken, titled
-from stresskit.runs.document.assessment import Assessment
 from stresskit.runs.document.data import span
 from stresskit.runs.document.outline import Outline
 from stresskit.runs.record import RunRecord
@@ -29,17 +28,20 @@ _MEASURES = {
 _POINTWISE = "Medians and bands are taken period by period, so they are not themselves paths."
 
 
-def key_variables(variables: Sequence[Variable]) -> list[str]:
+def _key_variables(variables: Sequence[Variable]) -> list[str]:
     """All of a few variables. Of many, those with a role, then one of each kind of market."""
     if len(variables) <= _ALL_SHOWN:
         return [variable.name for variable in variables]
+    return _ranked(variables)[:_SHOWN_OF_MANY]
+
+
+def _ranked(variables: Sequence[Variable]) -> list[str]:
     markets = [v for category in _TELLING for v in [v for v in variables if v.category == category][:1]]
-    ranked = [*(v for v in variables if v.role), *markets, *variables]
-    return list(dict.fromkeys(variable.name for variable in ranked))[:_SHOWN_OF_MANY]
+    return list(dict.fromkeys(v.name for v in (*(v for v in variables if v.role), *markets, *variables)))
 
 
-def scenario_sections(outline: Outline, assessment: Assessment, fans: Fans) -> None:
-    record, subject = assessment.record, assessment.record.subject
+def scenario_sections(outline: Outline, record: RunRecord, fans: Fans) -> None:
+    subject = record.subject
     if not fans:
         outline.text(f"The model produced no paths. {subject.error or ''}".strip())
         return
@@ -52,8 +54,7 @@ def scenario_sections(outline: Outline, assessment: Assessment, fans: Fans) -> N
         _severity(outline, record)
     for name, paths in subject.paths.items():
         outline.section(titled(name))
-        outline.text(_account(paths, extrapolated=name in assessment.extrapolated()))
-        outline.bullets(paths.notes)
+        outline.text(_account(paths))
         chart = fan_chart(record.history, {name: fans[name][names]}, record.held_out, f"{titled(name)} paths")
         outline.exhibit(chart.model_copy(update={"note": _POINTWISE}))
     for name, reason in subject.unavailable.items():
@@ -61,14 +62,32 @@ def scenario_sections(outline: Outline, assessment: Assessment, fans: Fans) -> N
         outline.text(f"The model produced no paths of this scenario. {reason}")
 
 
+def at_a_glance(record: RunRecord, fans: Fans) -> Chart:
+    """One row of panels, for the summary."""
+    shown = _shown(record, fans)
+    names = _ranked([variable for variable in record.variables if variable.name in shown])[:3]
+    return _side_by_side(record, fans, names, "The scenarios at a glance")
+
+
+def checked_scenario(outline: Outline, record: RunRecord) -> None:
+    for scenario in record.library:
+        outline.text(
+            f"It is labelled {spoken(scenario.label)}, and runs from {span(scenario.path.index)}."
+            if scenario.label
+            else f"It has no label, and runs from {span(scenario.path.index)}."
+        )
+        path = pd.concat({0.5: scenario.path}, axis=1).swaplevel(axis=1)
+        outline.exhibit(
+            fan_chart(record.history, {"Scenario": path}, record.held_out, "The scenario after its history")
+        )
+
+
 def annex(outline: Outline, record: RunRecord, fans: Fans) -> None:
     shown = _shown(record, fans) if fans else []
     others = [name for fan in list(fans.values())[:1] for name in fan.columns.unique(0) if name not in shown]
     if others:
         outline.chapter("Annex: the other variables", "annex")
-        outline.exhibit(
-            _side_by_side(record, fans, others, "Median of each scenario, and the forecast's 90% band")
-        )
+        outline.exhibit(_side_by_side(record, fans, others, "Median of each scenario"))
 
 
 def held_out_section(outline: Outline, record: RunRecord) -> None:
@@ -96,7 +115,7 @@ def held_out_section(outline: Outline, record: RunRecord) -> None:
 
 def _shown(record: RunRecord, fans: Fans) -> list[str]:
     sampled = next(iter(fans.values())).columns.unique(0)
-    return key_variables([variable for variable in record.variables if variable.name in sampled])
+    return _key_variables([variable for variable in record.variables if variable.name in sampled])
 
 
 def _side_by_side(record: RunRecord, fans: Fans, names: list[str], title: str) -> Chart:
@@ -110,20 +129,17 @@ def _side_by_side(record: RunRecord, fans: Fans, names: list[str], title: str) -
     return chart.model_copy(update={"note": f"The shading is the forecast's 90% band. {_POINTWISE}"})
 
 
-def _account(paths: Paths, extrapolated: bool) -> str:
+def _account(paths: Paths) -> str:
     drawn = f"{counted(len(paths), 'path')} over {span(paths.periods)}"
     if paths.scenario is None:
-        return f"The forecast is the model's view of all that may happen, with no scenario imposed: {drawn}."
-    sentences = [f"The {spoken(paths.scenario)} scenario has {drawn}."]
+        sentences = [f"The forecast is the model's view of all that may happen. It has {drawn}."]
+    else:
+        sentences = [f"The {spoken(paths.scenario)} scenario has {drawn}."]
     if (share := paths.diagnostics.get("share_meeting_rule")) is not None:
         sentences.append(
             f"Before any selection, {100 * share:.3g}% of the model's draws met the scenario's rule."
         )
-    if (size := paths.diagnostics.get("effective_sample_size", len(paths))) < 0.9 * len(paths):
-        sentences.append(f"They are worth about {size:,.0f} independent paths.")
-    if extrapolated:
-        sentences.append("It is extrapolated: neither the history nor the library has an example of it.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *paths.notes])
 
 
 def _severity(outline: Outline, record: RunRecord) -> None:
@@ -148,12 +164,10 @@ def _severity_rows(record: RunRecord) -> Iterator[list[Cell]]:
         if g.fitted is not None
     }
     for role, (field, title) in _MEASURES.items():
-        for row, name in enumerate(
-            record.subject.paths if role in record.subject.fitted.labeller_.roles else ()
-        ):
+        for name in record.subject.paths if role in record.subject.fitted.labeller_.roles else ():
             found = (measured.get((key, name)) for key in record.generators)
             medians = (round(float(np.median(getattr(m, field))), 1) if m else None for m in found)
-            yield ["" if row else title, titled(name), *medians]
+            yield [title, titled(name), *medians]
 
 
 def _share_inside(paths: Paths | None, actual: pd.DataFrame) -> str | None:

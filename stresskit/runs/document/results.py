@@ -3,7 +3,7 @@
 from stresskit.evaluation.results import Result, Section
 from stresskit.exhibits import Cell, Table
 from stresskit.prose import listed, spoken, titled
-from stresskit.runs.document.assessment import Assessment
+from stresskit.runs.document.assessment import USES, Assessment
 from stresskit.runs.document.grids import SEVERITY, format_number
 from stresskit.runs.document.outline import Outline
 
@@ -18,12 +18,17 @@ def scope(outline: Outline, assessment: Assessment) -> None:
     keys = list(dict.fromkeys([assessment.subject, *(result.generator for result in record.results)]))
     statuses = {(result.validator, result.generator): result.status for result in record.results}
     rows: list[list[Cell]] = [
-        [own.title, ", ".join(own.uses) or "all", *(statuses.get((own.validator, key)) for key in keys)]
+        [own.title, _bearing(own), *(statuses.get((own.validator, key)) for key in keys)]
         for own in assessment.results
     ]
     dash = " A dash marks a test that is run only on the model under validation."
     note = _STATUSES + dash * any(None in row for row in rows)
     outline.table("Tests and their results", ["Test", "Bears on", *keys], rows, note)
+    omissions(outline, assessment)
+
+
+def omissions(outline: Outline, assessment: Assessment) -> None:
+    record = assessment.record
     omitted = [
         *(f"{r.title}: {r.summary}" for r in assessment.results if r.status in ("skipped", "error")),
         *(f"{name}: installed, but left out of the suite." for name in record.not_run),
@@ -32,6 +37,10 @@ def scope(outline: Outline, assessment: Assessment) -> None:
     outline.bullets(omitted, "Tests not run, or not completed")
     if not omitted:
         outline.text("Every test that applies was run to the end.")
+
+
+def _bearing(result: Result) -> str:
+    return "every use" if len(result.uses) == len(USES) else ", ".join(result.uses) or "overall"
 
 
 def tests_of(outline: Outline, assessment: Assessment, section: Section, if_none: str = "") -> None:
@@ -50,8 +59,12 @@ def test(outline: Outline, assessment: Assessment, result: Result) -> None:
     outline.callout(result.status, result.summary + see)
     if result.status != "skipped":
         outline.text(result.method, "Method.")
-        outline.bullets(
-            (f"{titled(t.name)} = {t.value:g}. {t.reason}" for t in result.thresholds), "Thresholds"
+        outline.facts(
+            (
+                (f"{titled(t.name)}: {t.value:g}", t.reason or "No reason is given.")
+                for t in result.thresholds
+            ),
+            "Thresholds",
         )
     if not any(isinstance(exhibit, Table) for exhibit in result.exhibits):
         rows = ([spoken(name), value and format_number(value)] for name, value in result.metrics.items())
@@ -72,14 +85,14 @@ def findings(outline: Outline, assessment: Assessment) -> None:
     rows = []
     for item in assessment.findings:
         place = outline.places.get(item.source)
-        source = f"{item.source}, section {place}" if place else item.source
+        source = f" See §{place}, {item.source}." if place else ""
         finding = item.finding
         rows.append(
             [
                 item.label,
                 titled(finding.severity),
                 finding.text,
-                f"{finding.evidence} ({source})",
+                finding.evidence + source,
                 finding.action,
             ]
         )

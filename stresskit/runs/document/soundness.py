@@ -85,14 +85,11 @@ def _complexity(outline: Outline, assessment: Assessment) -> None:
     comparisons = assessment.comparisons()
     outline.text(
         "A model earns its complexity only by doing better than simpler ones on data that it has not seen. "
-        + (
-            "The comparisons are set out in the next chapter."
-            if comparisons
-            else "No such comparison was run."
-        )
+        "One that is merely level with a challenger may pass its backtest, but has not earned it on accuracy."
     )
-    for result in comparisons:
-        outline.callout(result.status, f"{result.title}: {result.summary}")
+    outline.bullets(f"{result.title}. {result.summary}" for result in comparisons)
+    if not comparisons:
+        outline.text("No such comparison was run, so this report does not show that the complexity pays.")
     challengers = list(assessment.record.generators.values())[1:]
     outline.table(
         "The challengers in this run",

@@ -1,18 +1,27 @@
 """The first page: the verdicts, the gravest findings and the restrictions on use."""
 
-import textwrap
 from collections import Counter
 
 from stresskit.evaluation.results import Status
 from stresskit.prose import counted, listed, titled
+from stresskit.runs.document import model
 from stresskit.runs.document.assessment import SEVERITIES, USES, Assessment
+from stresskit.runs.document.grids import SEVERITY
 from stresskit.runs.document.outline import Outline
-
-TABLES = 1
-"""How many numbered tables the page has, so that the body can be numbered first."""
+from stresskit.runs.document.paths import Fans, at_a_glance
 
 _MOST_FINDINGS = 5
-_LONGEST_LINE = 330
+_LONGEST_TEXT = 330
+_LINE = 110
+_LINES_ABOVE_A_CHART = 38
+_TALLY: dict[Status, str] = {
+    "pass": "passed",
+    "warn": "gave a warning",
+    "inconclusive": "could not decide",
+    "fail": "failed",
+    "error": "broke down",
+    "skipped": "did not apply",
+}
 _OVERALL: dict[Status, str] = {
     "pass": "The {} passed every test that was run",
     "warn": "The {} failed no test, but there are reservations",
@@ -23,79 +32,84 @@ _OVERALL: dict[Status, str] = {
 }
 
 
-def run_summary(assessment: Assessment, places: dict[str, str]) -> Outline:
-    page = _opening(assessment, "model")
+def run_summary(page: Outline, assessment: Assessment, fans: Fans) -> None:
+    _opening(page, assessment, "model")
     page.table(
         "Verdict for each use of the model",
         ["Use", "Verdict", "Basis"],
         ([titled(USES[use]), v.status, _short(v.reason)] for use, v in assessment.verdicts.uses.items()),
     )
-    comparisons = [result.summary for result in assessment.comparisons()]
-    against = " ".join(map(_short, comparisons)) or "The model was not compared with a challenger."
-    page.text(against, "Against challengers.")
-    _findings(page, assessment, places)
+    for result in assessment.comparisons()[:3]:
+        page.text(_short(result.summary), f"{result.title}.")
+    if not assessment.comparisons():
+        page.text("The model was not compared with a challenger.", "Challengers.")
+    _findings(page, assessment)
     page.bullets(map(_short, assessment.restrictions()), "Restrictions on use")
     _not_run(page, assessment)
-    return page
+    if len(fans) > 1 and sum(map(_lines, page.blocks)) <= _LINES_ABOVE_A_CHART:
+        page.exhibit(at_a_glance(assessment.record, fans))
 
 
-def check_summary(assessment: Assessment, places: dict[str, str]) -> Outline:
-    page = _opening(assessment, "scenario")
+def check_summary(page: Outline, assessment: Assessment) -> None:
+    _opening(page, assessment, "scenario")
     rows = ([result.title, result.status, _short(result.summary)] for result in assessment.results)
     page.table("Result of each test", ["Test", "Result", "Basis"], rows)
-    _findings(page, assessment, places)
+    _findings(page, assessment)
     page.text(
         "The tests read one path. They say nothing of the model that made it, or of its probability.",
         "Restriction on use.",
     )
     _not_run(page, assessment)
-    return page
 
 
-def _opening(assessment: Assessment, what: str) -> Outline:
-    page = Outline()
+def _opening(page: Outline, assessment: Assessment, what: str) -> None:
     page.chapter("Summary", "summary")
     status = assessment.verdicts.overall.status
     counts = Counter(result.status for result in assessment.results)
-    words: dict[Status, str] = {
-        "pass": "passed",
-        "warn": "gave a warning",
-        "inconclusive": "could not decide",
-        "fail": "failed",
-        "error": "broke down",
-        "skipped": "did not apply",
-    }
-    tally = listed((f"{counts[key]} {word}" for key, word in words.items() if counts[key]), limit=len(words))
+    tally = listed((f"{counts[key]} {word}" for key, word in _TALLY.items() if counts[key]), len(_TALLY))
     of_all = f" Of {counted(len(assessment.results), 'test')}, {tally}." if tally else ""
     page.callout(status, f"{_OVERALL[status].format(what)}.{of_all}")
     if errors := assessment.record.errors:
         page.callout("error", _short(" ".join(errors)))
-    return page
 
 
-def _findings(page: Outline, assessment: Assessment, places: dict[str, str]) -> None:
+def _findings(page: Outline, assessment: Assessment) -> None:
     findings = assessment.findings
     if not findings:
         page.text("None was raised.", "Findings.")
-        return
     counts = Counter(item.finding.severity for item in findings)
     tally = listed(f"{counts[severity]} {severity}" for severity in SEVERITIES if counts[severity])
-    shown = f"the first {_MOST_FINDINGS} are here, and all" if len(findings) > _MOST_FINDINGS else "details"
-    page.bullets(
+    which = (
+        f"The first {_MOST_FINDINGS} of {len(findings)} findings" if findings[_MOST_FINDINGS:] else "Findings"
+    )
+    page.table(
+        f"{which} ({tally})",
+        ["No.", SEVERITY, "Finding"],
         (
-            _short(f"{item.label} ({item.finding.severity}). {item.source}: {item.finding.text}")
+            [item.label, titled(item.finding.severity), _short(f"{item.source}. {item.finding.text}")]
             for item in findings[:_MOST_FINDINGS]
         ),
-        f"Findings: {tally} ({shown} are in section {places['findings']})",
     )
 
 
 def _not_run(page: Outline, assessment: Assessment) -> None:
     skipped = [result.title for result in assessment.results if result.status == "skipped"]
-    if names := [*skipped, *assessment.record.not_run]:
-        page.text(f"{'; '.join(names)}. These give no assurance.", "Tests not run.")
+    if names := [*skipped, *map(titled, assessment.record.not_run)]:
+        page.text(f"{'; '.join(names)}. A test that was not run gives no assurance.", "Tests not run.")
 
 
 def _short(text: str) -> str:
     """The page has little room, and the body has the full text."""
-    return textwrap.shorten(text, _LONGEST_LINE, placeholder=" …")
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT].rsplit(' ', 1)[0]} …"
+
+
+def _lines(block: model.Block) -> int:
+    """Roughly how many lines of the page a block takes."""
+    match block:
+        case model.NumberedTable():
+            return 3 + sum(1 + len(str(row[-1])) // _LINE for row in block.exhibit.rows)
+        case model.Bullets():
+            return 2 + sum(1 + len(item) // _LINE for item in block.items)
+        case model.Paragraph() | model.Callout():
+            return 2 + len(block.text) // _LINE
+    return 0

@@ -51,7 +51,7 @@ def test_only_a_pass_reads_as_a_pass(status):
 def test_the_summary_names_what_was_not_run():
     record = us_record(result(**FORECAST_TEST), result("skipped", title="Latent"), not_run=["stability"])
     summary = words(build_document(record).summary)
-    assert "Latent; stability. These give no assurance." in summary
+    assert "Latent; Stability. A test that was not run gives no assurance." in summary
     assert "does not validate the model for named scenarios" in summary
 
 
@@ -75,20 +75,20 @@ def test_findings_are_the_subjects_own_and_the_gravest_come_first():
         result("fail", validator="bare", title="Bare", summary="Far off.", metrics={"mean_gap": 2.5}),
         result("fail", generator="var", findings=[finding("high", "The challenger's.")]),
     )
-    found = rows(build_document(record), "Findings")
+    found = rows(build_document(record), "Findings, the")
     assert [row[:3] for row in found] == [
         ["F1", "High", "Far off."],
         ["F2", "Medium", "Notable."],
         ["F3", "Low", "Slight."],
     ]
-    assert "mean gap 2.5" in found[0][3] and "Bare, section 7.2" in found[0][3]
+    assert "mean gap 2.5" in found[0][3] and "§7.2, Bare" in found[0][3]
 
 
 def test_a_challenger_gets_a_line_and_its_exhibits_go_to_the_evidence():
     exhibit = Table(title="Detail", columns=["a"], rows=[[1]])
     record = us_record(result(), result("fail", generator="var", exhibits=[exhibit]))
     document = build_document(record)
-    assert rows(document, "Tests and their results") == [["My test", "all", "pass", "fail"]]
+    assert rows(document, "Tests and their results") == [["My test", "overall", "pass", "fail"]]
     assert rows(document, "My test: the same test") == [["var", "fail", "It gave fail."]]
     assert "Detail" not in words(document.blocks)
     assert document.evidence[-1].title == "Challenger var: Detail"

@@ -5,13 +5,13 @@
 <w:r>{% if bold %}<w:rPr><w:b/>{% if colour %}<w:color w:val="{{ colour[1:] }}"/>{% endif %}</w:rPr>{% endif %}<w:t xml:space="preserve">{{ text }}</w:t></w:r>
 {% endmacro %}
 
-{% macro paragraph(style, content="", keep=false, new_page=false, right=false) %}
+{% macro paragraph(style, content="", keep=false, new_page=false, align="text") %}
 <w:p>
   <w:pPr>
     <w:pStyle w:val="{{ style }}"/>
     {% if keep %}<w:keepNext/>{% endif %}
     {% if new_page %}<w:pageBreakBefore/>{% endif %}
-    {% if right %}<w:jc w:val="right"/>{% endif %}
+    {% if align == "number" %}<w:jc w:val="right"/>{% elif align == "after" %}<w:ind w:left="160"/>{% endif %}
   </w:pPr>
   {{ content }}
 </w:p>
@@ -23,7 +23,7 @@
 
 {% macro table(shares) %}
 <w:tbl>
-  <w:tblPr><w:tblStyle w:val="Report"/><w:tblW w:w="{{ text_width }}" w:type="dxa"/><w:tblLayout w:type="fixed"/></w:tblPr>
+  <w:tblPr><w:tblStyle w:val="Report"/><w:tblW w:w="{{ (shares | sum * text_width) | int }}" w:type="dxa"/><w:tblLayout w:type="fixed"/></w:tblPr>
   <w:tblGrid>{% for share in shares %}<w:gridCol w:w="{{ (share * text_width) | int }}"/>{% endfor %}</w:tblGrid>
   {{ caller() }}
 </w:tbl>
@@ -44,11 +44,11 @@
 {% endmacro %}
 
 {% macro tabulate(grid) %}
-{% call table(grid.columns | map(attribute="share")) %}
+{% call table(grid.columns | map(attribute="share") | list) %}
 <w:tr>
   <w:trPr><w:cantSplit/><w:tblHeader/></w:trPr>
   {% for column in grid.columns %}
-  {{ cell(column.share, paragraph("TableHeading", run(column.title), keep=true, right=column.numeric), heading=true) }}
+  {{ cell(column.share, paragraph("TableHeading", run(column.title), keep=true, align=column.align), heading=true) }}
   {% endfor %}
 </w:tr>
 {% for row in grid.rows %}
@@ -57,7 +57,7 @@
   <w:trPr><w:cantSplit/></w:trPr>
   {% for entry in row %}
   {% set column, tone = grid.columns[loop.index0], tones.get(entry.tone, {"ink": "", "fill": ""}) %}
-  {{ cell(column.share, paragraph("TableText", run(entry.text, entry.tone, tone.ink), keep, right=column.numeric), tone.fill) }}
+  {{ cell(column.share, paragraph("TableText", run(entry.text, entry.tone, tone.ink), keep, align=column.align), tone.fill) }}
   {% endfor %}
 </w:tr>
 {% endfor %}
@@ -78,18 +78,19 @@
 </wp:inline></w:drawing></w:r>
 {% endmacro %}
 
-{% macro show(block, index, new_page=false) %}
+{% macro show(block, index, new_page=false, opens=false) %}
 {% if block.kind == "heading" %}
   {% set content %}
   <w:bookmarkStart w:id="{{ index }}" w:name="{{ block.anchor }}"/>{{ numbered(block) }}<w:bookmarkEnd w:id="{{ index }}"/>
   {% endset %}
   {{ paragraph("Heading" ~ block.level, content, new_page=new_page) }}
 {% elif block.kind == "paragraph" %}
-  {{ paragraph("Normal", run(block.lead ~ " ", true) + run(block.text) if block.lead else run(block.text)) }}
+  {{ paragraph("Normal", run(block.lead ~ " ", true) + run(block.text) if block.lead else run(block.text), opens) }}
 {% elif block.kind == "bullets" %}
   {% if block.lead %}{{ paragraph("Normal", run(block.lead, true), keep=true) }}{% endif %}
   {% for item in block.items %}{{ paragraph("ListBullet", run(item)) }}{% endfor %}
 {% elif block.kind == "facts" %}
+  {% if block.lead %}{{ paragraph("Normal", run(block.lead, true), keep=true) }}{% endif %}
   {% call table([0.24, 0.76]) %}
   {% for label, value in block.rows %}
   <w:tr>
@@ -129,7 +130,7 @@
 {{ paragraph("TOC" ~ heading.level, link) }}
 {% endfor %}
 
-{% for block in document.body %}{{ show(block, loop.index + document.summary | length, loop.first) }}{% endfor %}
+{% for block in document.body %}{{ show(block, loop.index + document.summary | length, loop.first, not loop.first and loop.previtem.kind == "heading") }}{% endfor %}
 <w:sectPr>
   <w:pgSz w:w="11906" w:h="16838"/>
   <w:pgMar w:top="1134" w:right="1134" w:bottom="1247" w:left="1134" w:header="567" w:footer="567" w:gutter="0"/>
