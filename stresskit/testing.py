@@ -1,4 +1,4 @@
-"""Conformance checks for plugin authors. Each raises an `AssertionError` that says which promise is broken."""
+"""Conformance checks for plugin authors. Each raises an `AssertionError` that names the broken promise."""
 
 import copy
 import random

@@ -21,6 +21,7 @@ from stresskit.generators.base import Generator
 from stresskit.registry import PluginKind, built_in, make_generator, plugin_class
 from stresskit.runs.document.framework import Framework, load_framework
 from stresskit.runs.document.reporter import Reporter
+from stresskit.runs.provenance import path_from
 from stresskit.runs.record import ModelRecord, Monitoring
 from stresskit.scenarios.design import Design
 from stresskit.settings import Settings
@@ -95,8 +96,11 @@ class Suite:
 
     @property
     def files(self) -> list[Path]:
-        """The suite's own file, and the user's framework if it names one."""
-        named = [self.folder / self.model.framework] if self.model.framework.endswith(".toml") else []
+        """The suite's own file, and those that its framework, validators and reporters read."""
+        plugins = [*self.validators.values(), *self.reporters.values()]
+        named = [path for plugin in plugins for path in _paths(plugin).values()]
+        if self.model.framework.endswith(".toml"):
+            named.append(self.folder / self.model.framework)
         return [self.file, *named] if self.file else named
 
     def resolved(self) -> dict[str, Any]:
@@ -109,8 +113,8 @@ class Suite:
             "data": self.data,
             "run": self.run.model_dump(exclude={"workers", "dask", "cache"}),
             "generators": generators,
-            "validators": self.validators,
-            "reporters": self.reporters,
+            "validators": {name: self._portable(plugin) for name, plugin in self.validators.items()},
+            "reporters": {name: self._portable(plugin) for name, plugin in self.reporters.items()},
             "backtest": self.backtest,
             "design": self.design,
             "model": self.model,
@@ -118,6 +122,9 @@ class Suite:
         }
         resolved: dict[str, Any] = to_jsonable_python(tables, fallback=repr)
         return resolved
+
+    def _portable(self, plugin: Settings) -> dict[str, Any]:
+        return dict(plugin) | {key: path_from(self.folder, path) for key, path in _paths(plugin).items()}
 
 
 def read_suite(
@@ -154,8 +161,8 @@ def parse_suite(
         run=run,
         generators={key: _generator(key, shared | table) for key, table in chosen.items()},
         plugins={key: table.get("plugin", key) for key, table in chosen.items()},
-        validators=configure("validator", Validator, sections.validators),
-        reporters=configure("reporter", Reporter, sections.reporters),
+        validators=configure("validator", Validator, sections.validators, folder),
+        reporters=configure("reporter", Reporter, sections.reporters, folder),
         backtest=Schedule.parse(sections.backtest, "[backtest]"),
         design=None if sections.design is None else Design.parse(sections.design, "[design]"),
         model=model,
@@ -225,12 +232,20 @@ def _generator(key: str, table: dict[str, Any]) -> Generator:
 
 
 def configure(
-    kind: PluginKind, base: type[Configured], tables: Tables | None = None
+    kind: PluginKind, base: type[Configured], tables: Tables | None = None, folder: Path = Path()
 ) -> dict[str, Configured]:
     """The validators or reporters that `tables` name, or without tables all of stresskit's own."""
-    if tables is None:
-        tables = {name: {} for name in built_in(kind)}
-    return {
-        name: plugin_class(kind, name, base).parse(table, f"[{kind}s.{name}]")
-        for name, table in tables.items()
-    }
+    configured = {}
+    for name in built_in(kind) if tables is None else tables:
+        where = f"[{kind}s.{name}]"
+        plugin = plugin_class(kind, name, base).parse((tables or {}).get(name), where)
+        files = {key: folder / path for key, path in _paths(plugin).items()}
+        for key, file in files.items():
+            if not os.path.isfile(file):  # noqa: PTH113  (Path.is_file raises on an overlong name)
+                raise StresskitError(f"In {where}, {key} names {file}, which is not a file.")
+        configured[name] = plugin.model_copy(update=files)
+    return configured
+
+
+def _paths(plugin: Settings) -> dict[str, Path]:
+    return {key: value for key, value in plugin if isinstance(value, Path)}
