@@ -192,7 +192,7 @@ class Labeller:
             names, worsts = self._names(found), rows + found.worst_step + 1
             alike = (names == names[deepest]) & (worsts == worsts[deepest])
             # A slow drift before the stress is not its onset.
-            row = max(r for r in starts if alike[r] and found.severe[r] >= 0.9 * found.severe[deepest])
+            row = max(r for r in starts if alike[r] and found.severe[r] >= 0.95 * found.severe[deepest])
             worst = worsts[row]
             episodes.append(
                 Episode(

@@ -37,9 +37,9 @@ class Regression:
     def persistence(self) -> tuple[Floats, Floats]:
         """Each series' first autocorrelation and the size of its usual shock, both resistant to outliers."""
         now, before = self.targets, self.regressors[:, : self.targets.shape[1]]
-        together, apart = (_spread(now + sign * before, self.observed) ** 2 for sign in (1, -1))
+        together, apart = (robust_spread(now + sign * before, self.observed) ** 2 for sign in (1, -1))
         correlation = (together - apart) / (together + apart)
-        return correlation, _spread(now - correlation * before, self.observed)
+        return correlation, robust_spread(now - correlation * before, self.observed)
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def fit_autoregression(
 
 def outlier_weights(residuals: Floats, weights: Floats, tail: float) -> Floats:
     """Student-t weights for each cell, lower still in a period when every series is an outlier."""
-    squared = (residuals / _spread(residuals, weights)) ** 2
+    squared = (residuals / robust_spread(residuals, weights)) ** 2
     by_cell = (tail + 1) / (tail + squared)
     by_period = np.minimum(1, 4 / squared.mean(axis=1, keepdims=True).clip(1e-12))
     result: Floats = by_cell * by_period
@@ -122,7 +122,7 @@ def shrunken_covariance(residuals: Floats, weights: Floats) -> Floats:
     return shrunken
 
 
-def _spread(values: Floats, weights: Floats | Booleans) -> Floats:
+def robust_spread(values: Floats, weights: Floats | Booleans) -> Floats:
     """A standard deviation for each column, in which nothing counts as further out than three of them."""
     weights = (weights + 1e-9) / (weights + 1e-9).sum(axis=0)
     distance = np.abs(values - (weights * values).sum(axis=0))

@@ -136,6 +136,18 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         self._check_fitted()
         save_model(self, path)
 
+    def in_model_coordinates(self, X: Any, y: Any = None, context: Any = None) -> tuple[Training, pd.Index]:
+        """Other data as the fit saw its own, and the period (or window number) of each row."""
+        self._check_fitted()
+        if isinstance(X, pd.DataFrame):
+            history, labels = self.preparation_.conform(X), checks.labels_by_period(y, X)
+            return self.preparation_.training(history, labels, None, np.random.default_rng(0)), history.index
+        windows = ReadyWindows.of(X, context, None)
+        n, length, width = windows.values.shape
+        if (windows.horizon, width) != (self.horizon_, len(self.variables_)):
+            raise StresskitError(f"Windows must have the shape (n, {self.horizon_}, {len(self.variables_)}).")
+        return windows.training(self.basis_, y), pd.Index(np.arange(n).repeat(length), name="window")
+
     def adopt(self, history: pd.DataFrame, basis: Basis, horizon: int) -> None:
         """Take on a fitted history and its coordinates, from `fit` or from a model file."""
         self.history_, self.basis_, self.horizon_ = history, basis, horizon
@@ -170,10 +182,7 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         coordinates = Coordinates(inference.variables)
         levels = coordinates.link(history.to_numpy())
         self.adopt(history, Basis.of(coordinates, coordinates.stationary(levels), levels), horizon)
-        labels = None if y is None else y.reindex(history.index)
-        training = self.preparation_.training(
-            history, labels, library if self.learns_labels else None, self.rng_
-        )
+        training = self.preparation_.training(history, y, library if self.learns_labels else None, self.rng_)
         if (
             library is not None
             and self.learns_labels

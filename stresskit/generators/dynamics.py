@@ -14,6 +14,7 @@ class Dynamics:
 
     ε_t and η are standard normal. `shift`, `scale` and `offset` broadcast to `(n, H, K)`. `lags`
     `(G, p, K, K)` and `impact` `(G, K, K)` hold G sets of coefficients, and path i uses set `member[i]`.
+    The last of the lags also serves for `reach` further ones, so a long memory costs no more than a lag.
     """
 
     lags: Floats
@@ -23,6 +24,7 @@ class Dynamics:
     offset: Floats | None = None
     drift: Floats | None = None
     member: Integers | None = None
+    reach: int = 0
 
     def groups(self) -> Iterator[tuple[Integers | slice, Floats, Floats]]:
         """The paths that share coefficients, with their lags and impact."""
@@ -38,33 +40,46 @@ class Dynamics:
         The last step of the noise is η. The result has the noise's precision.
         """
         n, horizon, width = len(noise), noise.shape[1] - 1, noise.shape[2]
-        order = self.lags.shape[1]
+        memory, dtype = self.lags.shape[1] + self.reach, noise.dtype
 
         def paths_last(array: Floats, steps: int = horizon) -> Floats:
-            return np.broadcast_to(array.astype(noise.dtype, copy=False), (n, steps, width)).transpose(
-                1, 2, 0
-            )
+            return np.broadcast_to(array.astype(dtype, copy=False), (n, steps, width)).transpose(1, 2, 0)
 
         shocks, shift = paths_last(noise, horizon + 1), paths_last(self.shift)
-        initial = paths_last(recent[:, recent.shape[1] - order :], order)
-        paths = np.empty((order + horizon, width, n), noise.dtype)
+        # A history shorter than the memory repeats its first row.
+        initial = paths_last(recent[:, np.arange(-memory, 0).clip(-recent.shape[1])], memory)
+        paths = np.empty((horizon, width, n), dtype)
         for index, lags, impact in self.groups():
-            own = paths if isinstance(index, slice) else np.empty((*paths.shape[:2], len(index)), noise.dtype)
-            own[:order] = initial[..., index]
-            future = np.matmul(impact.T.astype(noise.dtype), shocks[:-1, :, index], out=own[order:])
+            own = paths if isinstance(index, slice) else np.empty((horizon, width, len(index)), dtype)
+            np.matmul(impact.T.astype(dtype), shocks[:-1, :, index], out=own)
             if self.scale is not None:
-                future *= paths_last(self.scale)[..., index]
-            future += shift[..., index]
+                own *= paths_last(self.scale)[..., index]
+            own += shift[..., index]
             if self.drift is not None:
-                future += self.drift.T.astype(noise.dtype) @ shocks[-1][:, index]
-            stacked = lags[::-1].reshape(order * width, width).T.astype(noise.dtype)
-            for step in range(horizon if order else 0):
-                future[step] += stacked @ own[step : step + order].reshape(order * width, -1)
+                own += self.drift.T.astype(dtype) @ shocks[-1][:, index]
+            self._accumulate(own, initial[..., index], lags.astype(dtype))
             if own is not paths:
                 paths[..., index] = own
         if self.offset is not None:
-            paths[order:] += paths_last(self.offset)
-        return paths[order:].transpose(2, 0, 1)
+            paths += paths_last(self.offset)
+        return paths.transpose(2, 0, 1)
+
+    def _accumulate(self, paths: Floats, initial: Floats, lags: Floats) -> None:
+        """Add the lags' part to the shocks in `paths` `(H, K, n)`, step by step."""
+        order, width = len(lags), paths.shape[1]
+        states = [*initial, *paths]
+        stacked = lags.reshape(order * width, width).T
+        regressors = np.empty((order, *paths.shape[1:]), paths.dtype)
+        regressors[-1] = initial[: self.reach + 1].sum(axis=0)
+        for now in range(len(initial), len(states)):
+            for lag in range(order - 1):
+                regressors[lag] = states[now - lag - 1]
+            states[now] += stacked @ regressors.reshape(order * width, -1)
+            if self.reach:
+                regressors[-1] += states[now - order + 1]
+                regressors[-1] -= states[now - len(initial)]
+            else:
+                regressors[-1] = states[now - order + 1]
 
     def sensitivity(self, weights: Floats, n: int) -> Floats:
         """How the sums `weights` `(m, H, K)` of a path respond to its noise: `(n, m, H + 1, K)`."""
@@ -74,8 +89,9 @@ class Dynamics:
             # Backwards in time: a shock matters directly, and through the steps that it is a lag of.
             total = weights.copy()
             for step in range(horizon - 2, -1, -1):
-                for lag in range(min(len(lags), horizon - 1 - step)):
-                    total[:, step] += total[:, step + lag + 1] @ lags[lag].T
+                for lag, matrix in enumerate(lags, 1):
+                    last = step + lag + (self.reach if lag == len(lags) else 0)
+                    total[:, step] += total[:, step + lag : last + 1].sum(axis=1) @ matrix.T
             scaled = total[None]
             if self.scale is not None:
                 scale = np.broadcast_to(self.scale, (n, horizon, width))[index]

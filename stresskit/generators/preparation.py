@@ -82,7 +82,7 @@ class Preparation:
         return Start(self.basis.states(levels)[1:], levels[-1], edges)
 
     def training(
-        self, history: pd.DataFrame, y: Any, library: Library | None, rng: np.random.Generator
+        self, history: pd.DataFrame, y: pd.Series | None, library: Library | None, rng: np.random.Generator
     ) -> Training:
         expected = levels = self._link(history)
         completed = levels[None]
@@ -110,9 +110,13 @@ class Preparation:
     def _link(self, table: pd.DataFrame) -> Floats:
         return self.basis.coordinates.link(table.to_numpy())
 
-    def _own_labels(self, history: pd.DataFrame, y: Any) -> NDArray[Any]:
+    def _own_labels(self, history: pd.DataFrame, y: pd.Series | None) -> NDArray[Any]:
         index = pd.PeriodIndex(history.index)
-        own = np.full(len(history), None, dtype=object) if y is None else label_array(y, len(history), "row")
+        own = (
+            np.full(len(history), None, dtype=object)
+            if y is None
+            else label_array(y.reindex(index), len(index), "row")
+        )
         for name, periods in self.labeller.rule.own.items():
             own[index.isin([as_period(period, index.freq) for period in periods])] = name
         return own

@@ -15,7 +15,7 @@ from stresskit.generators.training import Start
 class LatentCodes:
     """q(z | x, c) and p(z | c) for each whole window of a history. Arrays are `(windows, latent)`."""
 
-    jump_offs: pd.PeriodIndex
+    jump_offs: pd.Index
     labels: list[str]
     mean: Floats
     log_var: Floats

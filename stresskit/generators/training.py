@@ -12,7 +12,7 @@ from stresskit.errors import StresskitError
 from stresskit.generators.autoregression import Regression
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Start:
     """Where a path jumps off. Gaps in the history hold their expected values."""
 

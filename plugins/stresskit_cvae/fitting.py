@@ -1,0 +1,185 @@
+"""From a training set to a fitted model: backbone, profiles, network, library, calibration."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stresskit.arrays import Floats
+from stresskit.data.labels import Labeller
+from stresskit.errors import StresskitError
+from stresskit.generators.basis import Basis
+from stresskit.generators.particles import standard_normal
+from stresskit.generators.support import Support
+from stresskit.generators.training import Training
+from stresskit_cvae.backbone import Backbone, fit_backbone
+from stresskit_cvae.conditions import UNLABELLED, Conditions
+from stresskit_cvae.examples import Windows, aligned_examples, joined, library_misses
+from stresskit_cvae.model import Component, Model
+from stresskit_cvae.network import Network
+from stresskit_cvae.profiles import Profile, StressAxes, own_profile, published_profile, resting_profile
+from stresskit_cvae.runtime import usable_device
+from stresskit_cvae.settings import Hyperparameters
+from stresskit_cvae.stylised import Stylised
+from stresskit_cvae.train import Examples, train
+
+T = dict(
+    centre=1.0,
+    size=0.8,
+    quiet=0.35,
+    loud=1.0,
+    drift=1.0,
+    named_drift=0.0,
+    lib_epochs=1.0,
+    pseudo=2.0,
+    base_centre=0.0,
+)
+_FEWEST_WINDOWS = 4
+_CALIBRATION_PATHS = 2048
+# What a label's probability is drawn toward, with the weight of this many independent windows.
+_USUAL_SHARES = {"baseline": 0.65, "adverse": 0.2, "severely_adverse": 0.08, "stagflation": 0.07}
+
+
+@dataclass(frozen=True)
+class Fitting:
+    training: Training
+    basis: Basis
+    labeller: Labeller
+    horizon: int
+    support: Mapping[str, Support]
+    settings: Hyperparameters
+    rng: np.random.Generator
+
+    def run(self) -> tuple[Model, Floats]:
+        """The model and its training curves."""
+        settings, width = self.settings, len(self.basis.kept)
+        device = usable_device(settings.device)
+        backbone = Backbone.absent(width)
+        if settings.backbone:
+            backbone = fit_backbone(self.training, self.basis, self.labeller.periods_per_year)
+        windows = Windows(self.training, backbone, self.horizon)
+        if len(windows.rows) < _FEWEST_WINDOWS:
+            raise StresskitError(
+                f"The history is too short: it holds {len(windows.rows)} windows of {self.horizon} periods, and "
+                f"the cvae needs {_FEWEST_WINDOWS}. Shorten the horizon or add history."
+            )
+        conditions = self._history_conditions()
+        examples, profiles = windows.examples(conditions), {}
+        if settings.profiles and settings.backbone:
+            profiles, episodes = self._history_profiles(windows, conditions)
+            examples = joined(examples, episodes) if episodes else examples
+
+        network = Network(width, self.horizon, conditions.size, settings)
+        network.initialise(self.rng)
+        curves = train(network.to(device), examples, backbone.correlation_root, settings, self.rng)
+        model = Model(settings, backbone, network, network, {})
+        components: dict[str | None, Component] = {None: self._forecast(model, windows, conditions)}
+        for name in self.support:
+            components[name] = self._named(
+                model, conditions.features([name], name in profiles), profiles.get(name)
+            )
+        model = replace(model, components=components)
+        if self.training.library and settings.profiles and settings.backbone:
+            model = self._with_library(model, profiles, conditions)
+        return model, curves
+
+    def _history_conditions(self) -> Conditions:
+        """The library's own labels are left out, so that the network is the same with or without it."""
+        return Conditions(history_scenarios(self.support, self.labeller))
+
+    def _history_profiles(
+        self, windows: Windows, conditions: Conditions
+    ) -> tuple[dict[str, Profile], Examples | None]:
+        """The profiles, and the episodes as examples of how a stress departs from its profile."""
+        profiles, examples = {}, None
+        if self.labeller.available:
+            episodes = {row: episode for row, episode in self.training.episodes.items() if row > 0}
+            cases = windows.cases(np.array(list(episodes), dtype=int), observed_only=True)
+            severities = np.array([episode.severity for episode in episodes.values()])
+            labels = [episode.label for episode in episodes.values()]
+            hot = np.array([label == "stagflation" for label in labels], dtype=float)
+            stylised = Stylised(self.basis, windows.backbone, self.labeller, self.horizon)
+            axes = StressAxes.fit(stylised, cases, severities, hot)
+            profiles = {name: profile for name, profile in axes.named().items() if name in self.support}
+            if episodes:
+                expected = [
+                    axes.profile(*own).path(at)
+                    for *own, at in zip(severities, hot, cases.jump_offs, strict=True)
+                ]
+                features, weights = conditions.features(labels, aligned=True), np.full(len(labels), 0.5)
+                examples = aligned_examples(
+                    cases.futures - expected, features, weights, windows.backbone, self.rng
+                )
+        resting = resting_profile(windows.backbone, self.horizon)
+        for name in sorted(self.training.own_labels & set(windows.labels)):
+            profiles[name] = own_profile(
+                resting, windows.cases(windows.rows[np.array(windows.labels) == name])
+            )
+        return profiles, examples
+
+    def _forecast(self, model: Model, windows: Windows, conditions: Conditions) -> Component:
+        """Labels mix by smoothed shares, so that a severe recession is possible before history has had one."""
+        labels = [UNLABELLED, *conditions.scenarios]
+        shares = np.array([windows.labels.count(label) for label in labels], dtype=float)
+        if self.training.is_one_history:
+            shares = shares / self.horizon + [T["pseudo"] * _USUAL_SHARES.get(label, 0) for label in labels]
+        mixture = self._plain(conditions.features(labels), shares / shares.sum())
+        if not self.settings.backbone:
+            return mixture
+        centre, size = self._moments(model, mixture)
+        return replace(
+            mixture, centre=centre * T["centre"], gain=T["size"] / size, drift=np.array(T["drift"])
+        )
+
+    def _named(
+        self, model: Model, features: Floats, profile: Profile | None, published: bool = False
+    ) -> Component:
+        component = replace(self._plain(features, np.ones(1)), published=np.array(float(published)))
+        if not self.settings.backbone:
+            return component
+        centre, size = self._moments(model, component)
+        gain = size.clip(T["size"] * T["quiet"], T["size"] * T["loud"]) / size
+        if profile is None:
+            return replace(component, gain=gain, drift=np.array(T["drift"]))
+        return replace(component, centre=centre, gain=gain, profile=profile, drift=np.array(T["named_drift"]))
+
+    def _with_library(self, model: Model, profiles: Mapping[str, Profile], conditions: Conditions) -> Model:
+        backbone = model.backbone
+        tables = {name: [t for t in self.training.library if t.label == name] for name in self.support}
+        tables = {name: alike for name, alike in tables.items() if alike}
+        priors = {name: profiles.get(name) or resting_profile(backbone, self.horizon) for name in tables}
+        labels, misses, weights = library_misses(tables, priors, backbone)
+        if labels:
+            examples = aligned_examples(
+                misses, conditions.features(labels, aligned=True), weights, backbone, self.rng
+            )
+            model = replace(model, library_network=deepcopy(model.network))
+            settings = self.settings.model_copy(
+                update={"epochs": int(self.settings.epochs * T["lib_epochs"])}
+            )
+            train(model.library_network, examples, backbone.correlation_root, settings, self.rng)
+        components = dict(model.components)
+        for name, alike in tables.items():
+            profile = published_profile(priors[name], alike, backbone)
+            components[name] = self._named(
+                model, conditions.features([name], aligned=True), profile, name in labels
+            )
+        return replace(model, components=components)
+
+    def _plain(self, conditions: Floats, probabilities: Floats) -> Component:
+        zero, width = np.array(0.0), len(self.basis.kept)
+        return Component(
+            conditions, probabilities, np.zeros((self.horizon, width)), np.ones(width), zero, zero
+        )
+
+    def _moments(self, model: Model, component: Component) -> tuple[Floats, Floats]:
+        """The mean `(H, K)` of a component's shocks, and their mean absolute size `(K,)`."""
+        rng = np.random.default_rng(0)
+        mean, scale = model.decoded(standard_normal(rng, _CALIBRATION_PATHS, model.hidden_size), component)
+        centre = mean.mean(axis=0, dtype=float)
+        return centre, np.sqrt(2 / np.pi) * np.hypot(mean - centre, scale).mean(axis=(0, 1), dtype=float)
+
+
+def history_scenarios(support: Mapping[str, Support], labeller: Labeller) -> list[str]:
+    return [name for name, found in support.items() if name in labeller.scenarios or found.windows]
