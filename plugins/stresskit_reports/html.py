@@ -1,20 +1,18 @@
 """One HTML file that needs nothing else: its figures and typefaces are inside it."""
 
 import base64
-import io
 import re
 from collections import defaultdict
 from html import unescape
 from pathlib import Path
 
-from fontTools import subset
-from fontTools.ttLib import TTFont
 from markupsafe import Markup
 
 from stresskit.charts import typefaces
 from stresskit.files import atomic_write
 from stresskit.runs.document.model import Document, NumberedFigure
 from stresskit.runs.document.reporter import Reporter
+from stresskit_reports.fonts import cut_down
 from stresskit_reports.theme import template
 
 
@@ -52,13 +50,4 @@ def _faces(characters: set[str]) -> list[tuple[str, int, str]]:
 
 
 def _woff(path: Path, codes: list[int]) -> str:
-    options = subset.Options(hinting=False)
-    options.drop_tables = [*options.drop_tables, "FFTM"]  # Or fontTools logs that it drops it.
-    cutter = subset.Subsetter(options)
-    cutter.populate(unicodes=codes)
-    buffer = io.BytesIO()
-    with TTFont(path, fontNumber=0, recalcTimestamp=False) as font:
-        cutter.subset(font)
-        font.flavor = "woff"
-        font.save(buffer)
-    return base64.b64encode(buffer.getvalue()).decode()
+    return base64.b64encode(cut_down(path, codes, "woff")).decode()

@@ -36,7 +36,7 @@ _RESTRICTIONS: dict[Status, str] = {
 class NumberedFinding:
     label: str
     source: str
-    """The title of the test that raised it."""
+    """The title of the test, or of the part of the scenario design, that raised it."""
     finding: Finding
 
 
@@ -98,6 +98,8 @@ def _findings(record: RunRecord, results: list[Result]) -> Iterator[tuple[str, F
         yield "The run", Finding(severity="high", text=text, evidence=error, action=action)
     for result in results:
         yield from ((result.title, finding) for finding in result.findings or _implied(result))
+    for part in record.design.parts if record.design else ():
+        yield from ((part.title, finding) for finding in part.findings)
 
 
 def _implied(result: Result) -> list[Finding]:

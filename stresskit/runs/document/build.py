@@ -58,12 +58,16 @@ def _validation(body: Outline, assessment: Assessment, fans: paths.Fans) -> None
     body.chapter("Scenarios", "scenarios")
     paths.scenario_sections(body, record, fans)
     results.tests_of(body, assessment, "scenarios", "No test of the scenarios was run.")
+    _design(body, record, overlays=False)
 
     body.chapter("Sensitivity and stability", "stability")
     results.tests_of(body, assessment, "stability", "No test of sensitivity or stability was run.")
 
     body.chapter("Limitations and overlays", "limitations")
     soundness.limitations(body, record)
+    if not _design(body, record, overlays=True):
+        body.section("Overlays")
+        body.text("No expert adjustment was applied to the paths in this report.")
 
     results.findings(body, assessment)
     governance.monitoring_plan(body, record)
@@ -86,6 +90,17 @@ def _scope(body: Outline, assessment: Assessment) -> None:
         "scenarios as input, or the firm's governance."
     )
     results.scope(body, assessment)
+
+
+def _design(body: Outline, record: RunRecord, overlays: bool) -> bool:
+    """Add the design's overlays, or its other parts, and tell whether there were any."""
+    parts = [part for part in (record.design.parts if record.design else ()) if part.overlay == overlays]
+    for part in parts:
+        body.section(part.title, topic=part.title)
+        body.text("\n\n".join(part.paragraphs))
+        for exhibit in part.exhibits:
+            body.exhibit(exhibit)
+    return bool(parts)
 
 
 def _check(body: Outline, assessment: Assessment) -> None:

@@ -12,7 +12,7 @@ from stresskit.runs.document.results import tests_of
 from stresskit.runs.record import RunRecord
 
 _UNITS = {1: "year", 4: "quarter", 12: "month"}
-_TRANSFORMS = {"none": "it stands", "log": "log", "difference": "change", "log_difference": "change in log"}
+_TRANSFORMS = {"none": "none", "log": "log", "difference": "change", "log_difference": "change in log"}
 
 
 def span(periods: "pd.Index[pd.Period]") -> str:
@@ -27,7 +27,7 @@ def data_chapter(outline: Outline, assessment: Assessment) -> None:
     outline.section("Variables")
     outline.table(
         "Variables and how they are modelled",
-        ["Variable", "Kind", "Modelled as", "Role", "Bounds", "Observed", "Gaps"],
+        ["Variable", "Kind", "Transform", "Role", "Bounds", "Observed", "Gaps"],
         (_variable_row(variable, record.history[variable.name]) for variable in record.variables),
         "Results are always in the data's own units. A role is the part that a variable plays in the rule "
         "that labels scenarios. Gaps are missing periods between the first and last observation.",

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from stresskit.exhibits import Cell
+from stresskit.generators.paths import FORECAST
 from stresskit.prose import titled
 from stresskit.runs.document.data import span
 from stresskit.runs.document.framework import Framework
 from stresskit.runs.document.outline import Outline
-from stresskit.runs.record import FORECAST, RunRecord
+from stresskit.runs.record import RunRecord
 
 _BLANK = "Not recorded"
 _SIGNED = ("Validated by", "Approved by", "Decision and conditions", "Date", "Next review")

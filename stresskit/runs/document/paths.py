@@ -148,7 +148,8 @@ def _severity(outline: Outline, record: RunRecord) -> None:
         ["Measure", "Scenario", *record.generators],
         _severity_rows(record),
         "The median over paths of each path's worst value, measured from the jump-off as the label rule "
-        "does. A dash marks a scenario that a generator did not produce.",
+        "does. A negative fall in output is growth throughout. A dash marks a scenario that a generator "
+        "did not produce.",
     )
 
 

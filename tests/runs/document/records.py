@@ -7,8 +7,9 @@ from stresskit import make_generator
 from stresskit.data.embedded import DEFAULT_JUMP_OFF, us_history
 from stresskit.evaluation.results import Finding, Result, Threshold
 from stresskit.exhibits import Chart, HeatMap, Panel, Series, Table
+from stresskit.generators.paths import FORECAST
 from stresskit.runs.manifest import Provenance
-from stresskit.runs.record import FORECAST, GeneratorRecord, ModelRecord, RunRecord
+from stresskit.runs.record import GeneratorRecord, ModelRecord, RunRecord
 
 AWKWARD = [
     "<script>alert(1)</script> & co",

@@ -43,7 +43,7 @@
 </w:tc>
 {% endmacro %}
 
-{% macro tabulate(grid) %}
+{% macro tabulate(grid, noted) %}
 {% call table(grid.columns | map(attribute="share") | list) %}
 <w:tr>
   <w:trPr><w:cantSplit/><w:tblHeader/></w:trPr>
@@ -52,7 +52,7 @@
   {% endfor %}
 </w:tr>
 {% for row in grid.rows %}
-{% set keep = not loop.last and (loop.first or loop.length <= 8) %}
+{% set keep = noted if loop.last else loop.first or loop.length <= 8 %}
 <w:tr>
   <w:trPr><w:cantSplit/></w:trPr>
   {% for entry in row %}
@@ -107,7 +107,7 @@
   {% if block.kind == "figure" %}
     {{ paragraph("Normal", picture(block), keep=block.note) }}
   {% else %}
-    {% for grid in block.grids %}{{ tabulate(grid) }}{% if not (loop.last and block.note) %}{{ paragraph("Gap") }}{% endif %}{% endfor %}
+    {% for grid in block.grids %}{{ tabulate(grid, block.note) }}{% if not (loop.last and block.note) %}{{ paragraph("Gap") }}{% endif %}{% endfor %}
   {% endif %}
   {% if block.note %}{{ paragraph("Note", run(block.note)) }}{% endif %}
 {% endif %}

@@ -1,5 +1,5 @@
 {# Sizes are in half points, and spaces in twentieths of a point. #}
-{% macro style(id, name, size=20, colour="ink", bold=false, before=0, after=110) %}
+{% macro style(id, name, size=19, colour="ink", bold=false, before=0, after=110) %}
 <w:style w:type="paragraph" w:styleId="{{ id }}"{% if id == "Normal" %} w:default="1"{% endif %}>
   <w:name w:val="{{ name }}"/>
   {% if id != "Normal" %}<w:basedOn w:val="Normal"/>{% endif %}
@@ -17,7 +17,7 @@
 {% endmacro %}
 <w:styles xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main">
 <w:docDefaults>
-  <w:rPrDefault><w:rPr><w:rFonts w:ascii="Calibri" w:hAnsi="Calibri" w:cs="Calibri"/><w:lang w:val="en-GB"/></w:rPr></w:rPrDefault>
+  <w:rPrDefault><w:rPr><w:rFonts w:ascii="{{ typeface }}" w:hAnsi="{{ typeface }}"/><w:lang w:val="en-GB"/></w:rPr></w:rPrDefault>
 </w:docDefaults>
 {{ style("Normal", "Normal") }}
 {% call(place) style("Title", "Title", 42, "navy", true, after=40) %}
@@ -33,7 +33,7 @@
 {% call(place) style("Heading2", "heading 2", 23, "navy", true, 280, 100) %}
   {% if place == "first" %}<w:keepNext/>{% else %}<w:outlineLvl w:val="1"/>{% endif %}
 {% endcall %}
-{% call(place) style("Caption", "caption", 19, bold=true, before=200, after=60) %}
+{% call(place) style("Caption", "caption", 18, bold=true, before=200, after=60) %}
   {% if place == "first" %}<w:keepNext/>{% endif %}
 {% endcall %}
 {% call(place) style("ListBullet", "List Bullet", after=50) %}
@@ -52,9 +52,9 @@
 {% call(place) style("TOC2", "toc 2", after=0) %}
   {% if place == "last" %}<w:ind w:left="560"/>{% endif %}
 {% endcall %}
-{{ style("TableText", "Table Text", 17, after=0) }}
-{{ style("TableHeading", "Table Heading", 17, "navy", true, after=0) }}
-{{ style("Note", "Note", 16, "muted", before=60, after=160) }}
+{{ style("TableText", "Table Text", 16, after=0) }}
+{{ style("TableHeading", "Table Heading", 16, "navy", true, after=0) }}
+{{ style("Note", "Note", 15, "muted", before=60, after=160) }}
 {{ style("Gap", "Gap", 8, after=40) }}
 {{ style("Footer", "footer", 16, "muted", after=0) }}
 <w:style w:type="table" w:styleId="Report">
@@ -62,7 +62,7 @@
   <w:tblPr>
     <w:tblBorders>{{ ruled("bottom", 4, colours.grid, 0) }}{{ ruled("insideH", 4, colours.grid, 0) }}</w:tblBorders>
     <w:tblCellMar>
-      {% for side, width in [("top", 25), ("left", 70), ("bottom", 25), ("right", 70)] %}<w:{{ side }} w:w="{{ width }}" w:type="dxa"/>{% endfor %}
+      {% for side, width in [("top", 15), ("left", 70), ("bottom", 15), ("right", 70)] %}<w:{{ side }} w:w="{{ width }}" w:type="dxa"/>{% endfor %}
     </w:tblCellMar>
   </w:tblPr>
 </w:style>
