@@ -1,5 +1,6 @@
 """Macroeconomic stress scenarios, and the validation of the models behind them."""
 
+import time
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,8 @@ __all__ = [
     "run",
     "verify",
 ]
+
+_IMPORTED_AT = time.time()
 
 # Imported on first use, so that the command line starts without pandas or scikit-learn.
 _HOMES = {

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from stresskit import registry
 from stresskit.files import atomic_write, file_hash
-from stresskit.fingerprints import Unrepeatable, environment_hash, fingerprint
+from stresskit.fingerprints import Unrepeatable, environment_hash, fingerprint, look_at_code_again
 
 if TYPE_CHECKING:
     from stresskit.generators.base import Generator
@@ -30,6 +30,7 @@ class Cache:
         self.others = list(others)
         self.hits = 0
         self._used: set[Path] = set()
+        look_at_code_again()
 
     def key(self, *parts: object) -> str | None:
         """The key for work that depends on `parts` alone, or None where it must not be cached.

@@ -6,6 +6,7 @@ import json
 import os
 import platform
 import sys
+import time
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import distributions
@@ -16,6 +17,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from stresskit import _IMPORTED_AT
 from stresskit.files import file_hash
 
 
@@ -28,29 +30,42 @@ def fingerprint(*parts: object) -> str:
     return _sha256(json.dumps(_plain(parts)).encode())
 
 
-@cache
 def code_hash(package: str) -> str:
     """The SHA-256 of every file of an imported package, so that an edit counts even without a new version."""
-    module = sys.modules[package]
-    if hasattr(module, "__path__"):
-        found = sorted((path, root) for root in module.__path__ for path in Path(root).rglob("*"))
-        files = {path.relative_to(root).as_posix(): path for path, root in found if path.is_file()}
-    elif source := getattr(module, "__file__", None):
-        files = {package: Path(source)}
-    else:
-        raise Unrepeatable(f"{package} has no source file")
-    return fingerprint({name: file_hash(path) for name, path in files.items() if "__pycache__" not in name})
+    return fingerprint({name: file_hash(path) for name, path in _files_of(package).items()})
 
 
 @cache
 def environment_hash() -> str:
     """Covers stresskit's code, the platform and the version of every installed package."""
-    packages = sorted(f"{metadata['Name']} {metadata['Version']}" for metadata in _installed_metadata())
-    return fingerprint(code_hash("stresskit"), sys.version, platform.machine(), packages)
+    described = (distribution.metadata for distribution in distributions())
+    packages = sorted(f"{metadata['Name']} {metadata['Version']}" for metadata in described)
+    return fingerprint(_running_code_hash("stresskit"), sys.version, platform.machine(), packages)
 
 
-def _installed_metadata() -> list[Any]:
-    return [distribution.metadata for distribution in distributions()]
+def look_at_code_again() -> None:
+    """Forget the remembered hashes: a notebook may outlive many edits."""
+    environment_hash.cache_clear()
+    _running_code_hash.cache_clear()
+
+
+@cache
+def _running_code_hash(package: str) -> str:
+    files = _files_of(package).values()
+    # After an edit there is no telling whether the old code or the new is in memory.
+    if not files or any(_IMPORTED_AT < path.stat().st_mtime <= time.time() for path in files):
+        raise Unrepeatable(f"the code of {package} that is running may not be that on disk")
+    return code_hash(package)
+
+
+def _files_of(package: str) -> dict[str, Path]:
+    module = sys.modules[package]
+    if hasattr(module, "__path__"):
+        found = sorted((path, root) for root in module.__path__ for path in Path(root).rglob("*"))
+        files = {path.relative_to(root).as_posix(): path for path, root in found}
+    else:
+        files = {package: Path(getattr(module, "__file__", None) or "")}
+    return {name: path for name, path in files.items() if "__pycache__" not in name and path.is_file()}
 
 
 def _plain(value: object) -> object:
@@ -87,7 +102,7 @@ def _class(value: object) -> list[str]:
     kind = type(value)
     packages = {parent.__module__.partition(".")[0] for parent in kind.__mro__}
     own = packages - sys.stdlib_module_names - {"sklearn", "pydantic", "torch"}
-    return [kind.__module__, kind.__qualname__, *map(code_hash, sorted(own))]
+    return [kind.__module__, kind.__qualname__, *map(_running_code_hash, sorted(own))]
 
 
 def _parameters(parameters: dict[str, Any]) -> object:

@@ -1,10 +1,11 @@
 import importlib
+import os
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from stresskit import fingerprints, make_generator
+from stresskit import make_generator
 from stresskit.cache import Cache
 from stresskit.data.library import Library, Scenario
 
@@ -47,18 +48,23 @@ def test_every_input_changes_the_key(cache, us_history):
     assert cache.key(make_generator("var", random_state=0), us_history.copy(), library) in keys
 
 
-def test_a_plugins_code_and_the_files_it_names_change_the_key(cache, tmp_path, monkeypatch):
+def test_a_plugins_code_and_the_files_it_names_change_the_key(tmp_path, monkeypatch):
     source, table = tmp_path / "my_cached_plugin.py", tmp_path / "table.csv"
     source.write_text(PLUGIN)
     table.write_text("1")
     monkeypatch.syspath_prepend(tmp_path)
     model = importlib.import_module("my_cached_plugin").Mine(table=str(table), random_state=0)
-    first = cache.key(model)
+    assert Cache(tmp_path).key(model) is None  # Written while Python was running.
+
+    def key_in_a_later_session():
+        os.utime(source, (0, 0))
+        return Cache(tmp_path).key(model)
+
+    first = key_in_a_later_session()
     table.write_text("2")
-    second = cache.key(model)
+    second = key_in_a_later_session()
     source.write_text(PLUGIN + "# edited")
-    fingerprints.code_hash.cache_clear()
-    assert len({first, second, cache.key(model)} - {None}) == 3
+    assert len({first, second, key_in_a_later_session()} - {None}) == 3
 
 
 def test_a_packages_version_changes_the_key(cache, tmp_path, monkeypatch):
@@ -66,8 +72,7 @@ def test_a_packages_version_changes_the_key(cache, tmp_path, monkeypatch):
     (tmp_path / "extra-1.dist-info").mkdir()
     (tmp_path / "extra-1.dist-info" / "METADATA").write_text("Name: extra\nVersion: 1\n")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr("stresskit.cache.environment_hash", fingerprints.environment_hash.__wrapped__)
-    assert cache.key("work") != before
+    assert Cache(tmp_path).key("work") not in (before, None)
 
 
 def test_unrepeatable_work_has_no_key(cache):

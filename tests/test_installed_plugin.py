@@ -7,7 +7,6 @@ import pytest
 
 from stresskit import registry, testing
 from stresskit.cli import main
-from stresskit.fingerprints import environment_hash
 
 SUITE = """
 [run]
@@ -32,7 +31,6 @@ def example_package(tmp_path_factory):
         registry.installed.cache_clear()
         yield
     registry.installed.cache_clear()
-    environment_hash.cache_clear()
 
 
 def test_its_plugins_conform():

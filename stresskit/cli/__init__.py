@@ -31,7 +31,7 @@ COMMANDS = {
     "check": ("check:check", "Validate a scenario that was made elsewhere."),
     "verify": ("audit:verify", "Check that a run folder is as it was written."),
     "compare": ("audit:compare", "Show what changed between two runs."),
-    "monitor": ("audit:monitor", "Place newer history in a stored run's forecast."),
+    "monitor": ("monitor:monitor", "Place newer history in a stored run's forecast."),
     "fetch": ("fetch:app", "Download the Fed's tables or FRED series."),
     "plugins": ("plugins:plugins", "List the installed generators, validators and reporters."),
 }

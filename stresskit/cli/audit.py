@@ -1,10 +1,10 @@
-"""`stresskit verify`, `compare` and `monitor`."""
+"""`stresskit verify` and `stresskit compare`."""
 
 from pathlib import Path
 
 import stresskit
 from stresskit.cli import Exit
-from stresskit.cli.console import note, say, show
+from stresskit.cli.console import say, show
 
 
 def verify(run_dir: Path, /, *, rerun: bool = False) -> Exit:
@@ -40,28 +40,3 @@ def compare(before: Path, after: Path, /) -> None:
         show(table)
     if not tables:
         say("The runs have the same data, settings, software, verdicts, scores and scenarios.")
-
-
-def monitor(run_dir: Path, history: list[Path], /, *, sheet: str | None = None, strict: bool = False) -> Exit:
-    """Show where the actuals fell in a stored run's fans, and whether a trigger is breached.
-
-    Parameters
-    ----------
-    run_dir
-        The folder that `run` wrote.
-    history
-        The newer data, in one file or several. It is read with the run's columns, frequency and aggregation.
-    sheet
-        The workbook's sheet, if it is not the one that the run read.
-    strict
-        Exit with status 1 if a trigger is breached.
-    """
-    from stresskit.runs.audit.monitoring import read_newer_history
-
-    found = stresskit.monitor(run_dir, read_newer_history(run_dir, history, sheet))
-    for line in found.notes:
-        note(line)
-    for table in found.tables:
-        show(table)
-    say(f"Breached: {', '.join(found.breached)}." if found.breached else "No trigger is breached.")
-    return Exit.FAILED if strict and found.breached else Exit.DONE

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from stresskit.cli.console import note, say
-from stresskit.cli.options import refuse_to_overwrite
+from stresskit.cli.options import ReadFlags, refuse_to_overwrite, stated
 from stresskit.errors import StresskitError
 from stresskit.registry import configure_generator
 
@@ -22,8 +22,8 @@ def fit(
     as_of: str | None = None,
     horizon: int | None = None,
     seed: int | None = None,
-    sheet: str | None = None,
     setting: Annotated[list[str] | None, Parameter(name="--set")] = None,
+    reading: ReadFlags = None,
 ) -> None:
     """Fit a generator and save it as a model file.
 
@@ -43,24 +43,22 @@ def fit(
         The periods in a path; by default 13 quarters, 39 months or 4 years.
     seed
         By default 0.
-    sheet
-        The workbook's sheet, where several hold a time series.
     setting
         One of the generator's own settings, such as `--set lags=4`. May be repeated.
     """
     from stresskit.evaluation.attempts import answer_of, attempt
     from stresskit.generators.protocols import CanSave
     from stresskit.runs.inputs import read_inputs
-    from stresskit.runs.suite import parse_suite, read_toml
+    from stresskit.runs.suite import Sections, parse_suite, read_toml
     from stresskit.workers import Workers
 
     file = data[0] if len(data) == 1 and data[0].suffix.lower() == ".toml" else None
     tables = read_toml(file) if file else {"data": {"history": data}}
     folder = file.parent if file else Path()
-    written = parse_suite(tables | {"validators": {}, "reporters": {}}, folder, file).written
+    written = Sections.parse(tables, str(file)).model_dump() | {"validators": {}, "reporters": {}}
     places = [path.resolve() for path in library] if library else None
-    written["data"] = written.get("data", {}) | _stated(library=places, as_of=as_of, sheet=sheet)
-    written["run"] = written.get("run", {}) | _stated(horizon=horizon, seed=seed)
+    written["data"] |= stated(reading) | _not_none(library=places, as_of=as_of)
+    written["run"] |= _not_none(horizon=horizon, seed=seed)
     suite = parse_suite(written, folder, file, [generator] if generator else ())
     key, model = next(iter(suite.generators.items()))
     configure_generator(model, suite.plugins[key], dict(map(_setting, setting or ())))
@@ -79,7 +77,7 @@ def fit(
     say(f"Scenarios: {', '.join(model.scenarios_) or 'none; only the forecast'}.")
 
 
-def _stated(**options: object) -> dict[str, object]:
+def _not_none(**options: object) -> dict[str, object]:
     return {key: value for key, value in options.items() if value is not None}
 
 

@@ -1,9 +1,22 @@
-"""What `fit` and `sample` share."""
+"""What several commands share."""
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated, Any
 
+from cyclopts import Parameter
+
+from stresskit.data.reading.options import ReadOptions
 from stresskit.errors import StresskitError
+
+ReadFlags = Annotated[
+    ReadOptions | None, Parameter(name="*", group="Reading the history", show_default=False)
+]
+"""Every option of the reader, as a flag of its own."""
+
+
+def stated(flags: ReadOptions | None) -> dict[str, Any]:
+    return flags.model_dump(exclude_unset=True) if flags else {}
 
 
 def refuse_to_overwrite(out: Path, inputs: Iterable[Path | None]) -> None:

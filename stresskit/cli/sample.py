@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 import stresskit
 from stresskit.cli.console import note, say
-from stresskit.cli.options import refuse_to_overwrite
+from stresskit.cli.options import ReadFlags, refuse_to_overwrite, stated
 
 if TYPE_CHECKING:
     from stresskit.generators.paths import Paths
@@ -26,7 +26,10 @@ def sample(
     seed: int | None = None,
     history: list[Path] | None = None,
     given: Path | None = None,
+    given_scenario: str | None = None,
     condition: list[str] | None = None,
+    layout: Literal["long", "fed"] = "long",
+    reading: ReadFlags = None,
 ) -> None:
     """Draw paths from a model file, and stream them to a table.
 
@@ -46,8 +49,12 @@ def sample(
         Jump off from this file's last row, without refitting. Repeat it to join files.
     given
         A table of future values to hold fixed.
+    given_scenario
+        Which scenario to take, where that file holds several.
     condition
         Such as "peak(Unemployment rate) between 9 and 11". May be repeated.
+    layout
+        `fed` names its columns and dates as the Federal Reserve's tables do.
     """
     from stresskit.evaluation.attempts import answer_of, attempt
     from stresskit.generators.paths import FORECAST
@@ -58,8 +65,8 @@ def sample(
     generator = stresskit.load(model)
     request = {
         "scenario": None if scenario == FORECAST else scenario,
-        "history": stresskit.read_history(history) if history else None,
-        "given": stresskit.read_scenario(given) if given else None,
+        "history": stresskit.read_history(history, **stated(reading)) if history else None,
+        "given": stresskit.read_scenario(given, given_scenario) if given else None,
         "conditions": condition or (),
         "random_state": seed,
     }
@@ -72,7 +79,7 @@ def sample(
             yield batch
 
     with Workers(progress=True) as workers:
-        write_paths(workers.track(drawn(), "Sampling", n, size=len), out)
+        write_paths(workers.track(drawn(), "Sampling", n, size=len), out, layout)
     _describe(first[0], n, out)
 
 

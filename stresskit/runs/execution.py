@@ -1,5 +1,6 @@
 """Fits, samples and validates a suite's generators. Nothing here writes a file, the cache apart."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from stresskit.evaluation.attempts import answer_of, attempt
 from stresskit.evaluation.context import Context, Fit
 from stresskit.evaluation.results import Outcome, Result
 from stresskit.evaluation.validator import planned_checks, result_of, run_validator
+from stresskit.generators.base import Generator
 from stresskit.generators.paths import FORECAST
 from stresskit.registry import PluginKind, installed
 from stresskit.runs.inputs import Inputs
@@ -67,20 +69,27 @@ def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> Run
 
 
 def _fit_and_sample(suite: Suite, context: Context) -> dict[str, GeneratorRecord]:
-    subject = context.fit_all(Fit(key) for key in context.keys)[0]
-    if isinstance(subject, StresskitError):
-        raise StresskitError(f"The generator {context.subject!r} cannot be fitted. {subject}")
-    known = [] if isinstance(subject, PluginError) else list(subject.scenarios_)
-    scenarios = [name for name in _or(suite.run.scenarios, known) if name != FORECAST]
-    for name in scenarios:
-        if name not in known and not isinstance(subject, PluginError):
-            raise unknown_name("scenario in [run]:", name, [FORECAST, *known])
+    fits = context.fit_all(Fit(key) for key in context.keys)
+    for key, fit in zip(context.keys, fits, strict=True):
+        if isinstance(fit, StresskitError) and (key == context.subject or _names_a_setting(fit, key, suite)):
+            raise StresskitError(f"The generator {key!r} cannot be fitted. {fit}")
+    scenarios = _scenarios(suite.run.scenarios, [fit for fit in fits if not isinstance(fit, Exception)])
     keys = context.workers.track(context.keys, "Sampling", len(context.keys))
     return {key: _sampled(key, suite, context, scenarios) for key in keys}
 
 
-def _or(chosen: Sequence[str] | None, default: Sequence[str]) -> Sequence[str]:
-    return default if chosen is None else chosen
+def _names_a_setting(refusal: StresskitError, key: str, suite: Suite) -> bool:
+    """A challenger may be unable to use the data, but a bad value in its table is a mistake in the suite."""
+    table = (suite.written.get("generators") or {}).get(key, {})
+    return any(re.search(rf"\b{re.escape(setting)}\b", str(refusal)) for setting in table)
+
+
+def _scenarios(chosen: Sequence[str] | None, fitted: Sequence[Generator]) -> list[str]:
+    known = list(dict.fromkeys(name for generator in fitted for name in generator.scenarios_))
+    for name in chosen or ():
+        if fitted and name not in (FORECAST, *known):
+            raise unknown_name("scenario in [run]:", name, [FORECAST, *known])
+    return known if chosen is None else [name for name in dict.fromkeys(chosen) if name != FORECAST]
 
 
 def _sampled(key: str, suite: Suite, context: Context, scenarios: Sequence[str]) -> GeneratorRecord:
@@ -109,12 +118,17 @@ def _design(
     working = {key: g.fitted for key, g in generators.items() if g.fitted is not None and g.error is None}
     if suite.design is None or context.subject not in working:
         return None, []
+    paths = generators[context.subject].paths
+    arguments = (working, context.library, suite.folder, context.n_paths, context.seed)
     try:
-        return run_design(
-            suite.design, working, context.library, suite.folder, context.n_paths, context.seed
-        ), []
+        design = run_design(suite.design, *arguments, scenarios=[name for name in paths if name != FORECAST])
     except PluginError as error:
         return None, [f"The scenario design failed. {error}"]
+    # The checks, the fans and the path files follow an overlay.
+    for name in paths.keys() & design.samples.keys():
+        paths[name] = design.samples[name]
+        context.replace_paths(context.subject, None if name == FORECAST else name, paths[name])
+    return design, []
 
 
 def _check(name: str, suite: Suite, context: Context, generator: GeneratorRecord) -> Result:

@@ -64,6 +64,8 @@ class Provenance(Data):
     settings_hash: str = ""
     inputs: dict[str, str] = {}
     """The SHA-256 of each input file, by its path from the suite's folder."""
+    code: str = ""
+    """The SHA-256 of stresskit's own files."""
     python: str = ""
     packages: dict[str, str] = {}
     plugins: list[PluginVersion] = []

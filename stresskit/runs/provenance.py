@@ -24,12 +24,15 @@ def provenance(
 ) -> Provenance:
     """`inputs` is what `input_hashes` gave, and `plugins` holds the kind and name of each one used."""
     used = [installed().find(kind, name) for kind, name in dict.fromkeys(plugins)]
+    packages = {plugin: plugin.load().__module__.partition(".")[0] for plugin in used}
+    code = {package: code_hash(package) for package in {*packages.values()}}
     return Provenance(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         seed=seed,
         settings=settings,
         settings_hash=fingerprint(settings),
         inputs=inputs,
+        code=code_hash("stresskit"),
         python=platform.python_version(),
         packages=_package_versions({DISTRIBUTION, *(plugin.distribution for plugin in used)}),
         plugins=[
@@ -38,7 +41,7 @@ def provenance(
                 name=plugin.name,
                 distribution=plugin.distribution,
                 version=plugin.version,
-                code=code_hash(plugin.load().__module__.partition(".")[0]),
+                code=code[packages[plugin]],
             )
             for plugin in used
         ],

@@ -64,6 +64,8 @@ def _write_evidence(record: RunRecord, draft: Path) -> None:
     for key, generator in record.generators.items():
         if generator.paths:
             write_paths(generator.paths.values(), paths_file(draft, key))
+    if record.design:
+        record.design.write(draft / "design")
 
 
 def _plugins_writers(

@@ -11,7 +11,6 @@ from pydantic import ConfigDict, Field
 from stresskit.data.library import Library
 from stresskit.data.variables import Variable
 from stresskit.evaluation.results import Result
-from stresskit.generators.paths import FORECAST as FORECAST
 from stresskit.runs.document.framework import Framework, load_framework
 from stresskit.runs.manifest import Provenance
 from stresskit.settings import Settings
@@ -63,7 +62,7 @@ class GeneratorRecord:
     """None where the fit failed. Its `notes_`, `scenarios_` and `labeller_` tell what it learned from."""
     description: Description | None = None
     paths: dict[str, Paths] = field(default_factory=dict)
-    """By scenario, `FORECAST` first."""
+    """By scenario, the forecast first."""
     unavailable: dict[str, str] = field(default_factory=dict)
     """Why each of the other scenarios has no paths."""
     error: str | None = None

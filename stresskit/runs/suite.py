@@ -53,7 +53,7 @@ class RunSettings(Settings):
     paths: StrictInt = Field(default=2_000, ge=100, le=limits.MAX_PATHS)
     """For each generator and scenario."""
     scenarios: Names | None = None
-    """By default, all that the generator under validation knows. The forecast is always drawn."""
+    """By default, all that the generators know. The forecast is always drawn."""
     workers: StrictInt | None = Field(default=None, ge=1, le=256)
     dask: str | None = None
     cache: bool = True

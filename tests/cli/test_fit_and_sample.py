@@ -81,6 +81,6 @@ def test_a_mistake_exits_with_2_and_changes_no_file(tmp_path, capsys, line, mess
 
 def test_a_plugins_crash_exits_with_3_and_leaves_no_file(tmp_path):
     assert command("fit history.csv --out other --generator faulty --set fault=diverges") == 3
-    assert command("fit history.csv --out model --generator faulty --set fault=nan") == 0
+    assert command("fit history.csv --out model --generator faulty --set fault=shape") == 0
     assert command("sample model --out paths.csv") == 3
     assert {path.name for path in tmp_path.iterdir()} == {"history.csv", "model"}

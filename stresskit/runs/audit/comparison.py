@@ -12,7 +12,7 @@ import pandas as pd
 
 from stresskit.exhibits import Cell, Table
 from stresskit.runs.audit.differences import differences
-from stresskit.runs.audit.integrity import Verification, verify
+from stresskit.runs.audit.integrity import intact_manifest
 from stresskit.runs.manifest import Manifest, Provenance
 from stresskit.runs.stored import StoredData, StoredResults, frame_of, read_paths
 
@@ -23,7 +23,6 @@ SHORT_HASH = 12
 @dataclass(frozen=True)
 class _Run:
     folder: Path
-    verification: Verification
     manifest: Manifest
     data: StoredData
     results: StoredResults
@@ -31,8 +30,7 @@ class _Run:
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
         folder = Path(path)
-        files = Manifest.read(folder), StoredData.read(folder), StoredResults.read(folder)
-        return cls(folder, verify(folder), *files)
+        return cls(folder, intact_manifest(folder), StoredData.read(folder), StoredResults.read(folder))
 
     @property
     def subject(self) -> str:
@@ -43,11 +41,7 @@ def compare(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> li
     """A table for each part that differs. The generators under validation are paired, whatever their keys."""
     before, after = _Run.read(first), _Run.read(second)
     subjects = " → ".join(dict.fromkeys([before.subject, after.subject]))
-    altered: Rows = ([str(run.folder), p] for run in (before, after) for p in run.verification.problems)
     tables = [
-        Table(
-            title="Files that are not as they were written", columns=["Run", "Problem"], rows=list(altered)
-        ),
         _table("Data", _data(before, after)),
         _table("Settings", _rows(_settings(before), _settings(after))),
         _table("Software", software_changes(before.manifest, after.manifest)),
@@ -61,7 +55,7 @@ def compare(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> li
 def software_changes(before: Provenance, after: Provenance) -> Rows:
     def versions(run: Provenance) -> dict[str, str]:
         code = {f"code of the {p.kind} {p.name}": p.code[:SHORT_HASH] for p in run.plugins}
-        return {"Python": run.python, **run.packages, **code}
+        return {"Python": run.python, **run.packages, "code of stresskit": run.code[:SHORT_HASH], **code}
 
     return (row for row in _rows(versions(before), versions(after)) if None not in row)
 

@@ -30,9 +30,7 @@ def verify(run: str | os.PathLike[str], rerun: bool = False, progress: bool = Fa
         raise
     except StresskitError as error:
         return Verification([str(error)])
-    problems = _changes(folder, manifest.outputs)
-    if manifest.sealed() != manifest:
-        problems.insert(0, f"{manifest.file_name} was changed.")
+    problems = _seal_changes(manifest) + _changes(folder, manifest.outputs)
     notes = [f"Checked {len(manifest.outputs)} files against the manifest, whose seal is {manifest.seal}."]
     moved_on = _changes(folder / manifest.inputs_folder, manifest.inputs)
     notes += [f"Since the run, its input {change}" for change in moved_on]
@@ -45,10 +43,20 @@ def verify(run: str | os.PathLike[str], rerun: bool = False, progress: bool = Fa
 
 
 def intact_manifest(folder: Path) -> Manifest:
-    """The manifest of a run that is to be relied on."""
-    if problems := verify(folder).problems:
-        raise StresskitError(f"The run in {folder} is not as it was written: {' '.join(problems)}")
-    return Manifest.read(folder)
+    """The manifest of a run whose numbers are to be relied on. Its reports may have been annotated."""
+    manifest = Manifest.read(folder)
+    evidence = {
+        name: digest for name, digest in manifest.outputs.items() if name.endswith((".json", ".parquet"))
+    }
+    if problems := _seal_changes(manifest) + _changes(folder, evidence):
+        raise StresskitError(
+            f"The run in {folder} is not as it was written: {' '.join(problems)} Restore it."
+        )
+    return manifest
+
+
+def _seal_changes(manifest: Manifest) -> list[str]:
+    return [] if manifest.sealed() == manifest else [f"{manifest.file_name} was changed."]
 
 
 def _changes(folder: Path, hashes: dict[str, str]) -> list[str]:

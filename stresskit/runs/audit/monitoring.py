@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,12 +55,12 @@ def monitor(run: str | os.PathLike[str], history: pd.DataFrame) -> Monitor:
     return Monitor(cells, tables, [str(row[0]) for row in triggers.rows if row[-1] == "breached"], notes)
 
 
-def read_newer_history(run: Path, files: list[Path], sheet: str | None = None) -> pd.DataFrame:
+def read_newer_history(run: Path, files: list[Path], overrides: dict[str, Any]) -> pd.DataFrame:
     """Read files as the run read its own, so that a quarter is made from its months in the same way."""
     stored = Manifest.read(run).settings.get("data", {})
-    options = {key: stored[key] for key in ("columns", "frequency", "aggregate") if key in stored}
     workbook = any(file.suffix.lower().startswith((".xls", ".ods")) for file in files)
-    return read_history(files, sheet=sheet or (stored.get("sheet") if workbook else None), **options)
+    keys = ["columns", "frequency", "aggregate", "missing", *["sheet"] * workbook]
+    return read_history(files, **{key: stored[key] for key in keys if key in stored} | overrides)
 
 
 def _actuals(newer: pd.DataFrame, data: StoredData, forecast: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -77,7 +78,7 @@ def _actuals(newer: pd.DataFrame, data: StoredData, forecast: pd.DataFrame) -> t
     if later.isna().to_numpy().all():
         raise StresskitError(f"The new data has no value from {jump_off + 1} to {jump_off + horizon}.")
     table = Scenario("the new data", "", later, None if earlier.empty else earlier)
-    actual, notes = align(table, known, [v for v in data.variables if v.name in known], horizon)
+    actual, notes = align(table, known, data.variables, horizon)
     if absent := [name for name in known.columns if name not in newer]:
         notes = [*notes, f"Not in the new data, so not monitored: {', '.join(absent)}."]
     return actual, notes

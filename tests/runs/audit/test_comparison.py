@@ -51,7 +51,8 @@ def test_swapped_generators_are_paired(run):
     assert any(None not in pair for pair in found["Scores"].values())
 
 
-def test_an_altered_run_is_flagged(run):
+def test_altered_evidence_is_refused(run):
     before, after = run("before"), run("after")
     (after / "paths" / "ar.parquet").write_text("altered")
-    assert changes(before, after) == {"Files": {str(after): ["paths/ar.parquet was changed."]}}
+    with pytest.raises(stresskit.StresskitError, match=r"paths/ar\.parquet was changed"):
+        stresskit.compare(before, after)
