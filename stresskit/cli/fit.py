@@ -55,7 +55,10 @@ def fit(
     file = data[0] if len(data) == 1 and data[0].suffix.lower() == ".toml" else None
     tables = read_toml(file) if file else {"data": {"history": data}}
     folder = file.parent if file else Path()
-    written = Sections.parse(tables, str(file)).model_dump() | {"validators": {}, "reporters": {}}
+    written: dict[str, Any] = Sections.parse(tables, str(file)).model_dump() | {
+        "validators": {},
+        "reporters": {},
+    }
     places = [path.resolve() for path in library] if library else None
     written["data"] |= stated(reading) | _not_none(library=places, as_of=as_of)
     written["run"] |= _not_none(horizon=horizon, seed=seed)

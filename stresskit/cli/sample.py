@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -63,7 +63,7 @@ def sample(
 
     refuse_to_overwrite(out, [model, given, *(history or ())])
     generator = stresskit.load(model)
-    request = {
+    request: dict[str, Any] = {
         "scenario": None if scenario == FORECAST else scenario,
         "history": stresskit.read_history(history, **stated(reading)) if history else None,
         "given": stresskit.read_scenario(given, given_scenario) if given else None,

@@ -103,6 +103,6 @@ def _write_apart(write: Callable[[Path], object], folder: RunFolder) -> None:
 
 def _lack_of_room(error: BaseException | None) -> OSError | None:
     """The full disk behind an error, which libraries wrap in errors of their own."""
-    while error and not (isinstance(error, OSError) and error.errno in NO_ROOM):
-        error = error.__cause__ or error.__context__
-    return error
+    if error is None or (isinstance(error, OSError) and error.errno in NO_ROOM):
+        return error
+    return _lack_of_room(error.__cause__ or error.__context__)

@@ -16,8 +16,9 @@ from stresskit.runs.manifest import Provenance
 from stresskit.settings import Settings
 
 if TYPE_CHECKING:
-    from stresskit.generators.base import Description, Generator
+    from stresskit.generators.base import Generator
     from stresskit.generators.paths import Paths
+    from stresskit.generators.support import Description
     from stresskit.scenarios.design import DesignResult
 
 

@@ -100,7 +100,7 @@ def _revisions(before: pd.DataFrame, after: pd.DataFrame) -> Rows:
         old, new = before[name], after[name]
         revised = (old != new) & (old.notna() | new.notna())
         if revised.any():
-            worst = (new - old)[revised].abs().fillna(np.inf).idxmax()
+            worst = str((new - old)[revised].abs().fillna(np.inf).idxmax())
             what = f"{name}: {revised.sum()} revised, most in {worst}"
             yield [what, *(None if np.isnan(value) else float(value) for value in (old[worst], new[worst]))]
 

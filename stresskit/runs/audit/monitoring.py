@@ -95,16 +95,17 @@ def _reach(values: Floats, band: Floats) -> Floats:
     # At a floor one side of the band has no width, so the other side lends its scale.
     room = np.where(room > 0, room, upper - lower)
     distance = np.abs(values - median)
-    return np.divide(distance, room, out=np.zeros_like(distance), where=room > 0)
+    reach: Floats = np.divide(distance, room, out=np.zeros_like(distance), where=room > 0)
+    return reach
 
 
 def _triggers(simulated: Floats, actual: Floats, settings: Monitoring) -> Table:
     """The limits come from the stored paths, since a path's cells are far from independent."""
-    statistics = {"Breadth": lambda reach: (reach > 1).mean(-1), "Depth": lambda reach: reach.max(-1)}
+    reach = np.vstack([actual, simulated])
     rows: list[list[Cell]] = []
-    for name, statistic in statistics.items():
-        limit = float(np.quantile(statistic(simulated), 1 - settings.false_alarm / 2, method="higher"))
-        value = float(statistic(actual))
+    for name, statistic in {"Breadth": (reach > 1).mean(axis=1), "Depth": reach.max(axis=1)}.items():
+        value = float(statistic[0])
+        limit = float(np.quantile(statistic[1:], 1 - settings.false_alarm / 2, method="higher"))
         rows.append([name, value, limit, "breached" if value > limit else "not breached"])
     note = " ".join(f"{name}: {meaning}" for name, meaning in settings.triggers().items())
     return Table(title="Triggers", columns=["Trigger", "Value", "Limit", "State"], rows=rows, note=note)
@@ -114,7 +115,7 @@ def _by_variable(cells: pd.DataFrame, width: float) -> Table:
     rows: list[list[Cell]] = []
     for name, own in cells.groupby(level="variable", sort=False):
         outside = (own["actual"] < own["lower"]) | (own["actual"] > own["upper"])
-        furthest = (own["percentile"] - 50).abs().argmax()
+        furthest = int((own["percentile"] - 50).abs().argmax())
         numbers = own.iloc[furthest][["actual", "lower", "upper", "percentile"]].tolist()
         rows.append([str(name), f"{outside.sum()} of {len(own)}", str(own.index[furthest][0]), *numbers])
     return Table(
