@@ -31,6 +31,8 @@ class Table(Shown):
     columns: list[str]
     rows: list[list[Cell]]
     note: str = ""
+    rows_on_page: int = Field(default=400, ge=1)
+    """A report prints no more than these first rows, and says so. The workbook has them all."""
 
     def by_column(self) -> list[tuple[str, list[Cell]]]:
         """Each column's title and cells. Short rows are filled with None."""

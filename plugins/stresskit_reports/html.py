@@ -50,4 +50,4 @@ def _faces(characters: set[str]) -> list[tuple[str, int, str]]:
 
 
 def _woff(path: Path, codes: list[int]) -> str:
-    return base64.b64encode(cut_down(path, codes, "woff")).decode()
+    return base64.b64encode(cut_down(path, codes, web=True)).decode()

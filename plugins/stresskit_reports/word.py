@@ -8,7 +8,8 @@ from datetime import datetime
 from pathlib import Path
 
 import docx
-from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.document import Document as WordFile
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
 from docx.opc.packuri import PackURI
 from docx.opc.part import Part
 from docx.oxml import parse_xml
@@ -28,6 +29,7 @@ _WESTERN = (*range(0x20, 0x180), *range(0x370, 0x460), *range(0x2010, 0x2216))
 """Latin, Greek, Cyrillic and punctuation. Word finds a typeface of its own for anything else."""
 _FONT_KEY = uuid.UUID("5d1c8a52-7b3e-4f60-9a47-2c6e0b91d384")
 _FONT_TYPE = "application/vnd.openxmlformats-officedocument.obfuscatedFont"
+_UNWANTED_PARTS = ("/fontTable", "/stylesWithEffects", "/thumbnail")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -35,7 +37,7 @@ class Word(Reporter):
     """A Word document, for adding a validator's own judgement."""
 
     def write(self, document: Document, folder: Path) -> list[Path]:
-        file = docx.Document()
+        file = _blank_file()
         pictures = {
             figure.number: file.part.get_or_add_image(_picture(png))
             for figure, png in zip(document.figures, _rasterise(document.figures), strict=True)
@@ -63,6 +65,15 @@ class Word(Reporter):
         return [path]
 
 
+def _blank_file() -> WordFile:
+    """Without the parts of python-docx's template that are replaced here or would be stale."""
+    file = docx.Document()
+    for links in (file.part.rels, file.part.package.rels):
+        for key in [key for key, link in links.items() if link.reltype.endswith(_UNWANTED_PARTS)]:
+            del links[key]
+    return file
+
+
 def _fill(element: BaseOxmlElement, name: str, **values: object) -> None:
     """Replace a part's content. Going through python-docx's objects would take seconds for large tables."""
     element[:] = list(parse_xml(_legal(template(f"word/{name}").render(values))))
@@ -70,19 +81,17 @@ def _fill(element: BaseOxmlElement, name: str, **values: object) -> None:
 
 def _embed_typeface(document: Part) -> None:
     """The column widths and the one-page summary depend on it, and few readers have it installed."""
-    font_table = document.part_related_by(RELATIONSHIP_TYPE.FONT_TABLE)
-    regular = typefaces.FAMILIES[typefaces.TEXT]
-    faces = {"Regular": regular, "Bold": regular.with_name("SourceSansPro-Bold.ttf")}
-    relationships = {}
+    faces = {"Regular": typefaces.FAMILIES[typefaces.TEXT], "Bold": typefaces.HEAVY}
+    key = f"{{{_FONT_KEY}}}".upper()
+    listing = template("word/fonts.xml").render(typeface=typefaces.TEXT, styles=faces, key=key)
+    font_table = Part(PackURI("/word/fontTable.xml"), CONTENT_TYPE.WML_FONT_TABLE, listing.encode())
     for style, path in faces.items():
         data = cut_down(path, _WESTERN)
-        # The format masks a font's first 32 bytes with its key (ECMA-376 part 1, 17.8.1).
+        # The format masks a font's first 32 bytes with its key.
         masked = bytes(a ^ b for a, b in zip(data, 2 * _FONT_KEY.bytes[::-1], strict=False)) + data[32:]
         font = Part(PackURI(f"/word/fonts/{style.lower()}.odttf"), _FONT_TYPE, masked)
-        relationships[style] = font_table.relate_to(font, RELATIONSHIP_TYPE.FONT)
-    table = template("word/fonts.xml")
-    key = f"{{{_FONT_KEY}}}".upper()
-    font_table._blob = table.render(typeface=typefaces.TEXT, relationships=relationships, key=key).encode()
+        font_table.load_rel(RELATIONSHIP_TYPE.FONT, font, style)
+    document.relate_to(font_table, RELATIONSHIP_TYPE.FONT_TABLE)
 
 
 def _legal(text: str) -> str:
@@ -98,7 +107,7 @@ def _picture(png: bytes) -> io.BytesIO:
     """With a palette, which takes a quarter of the space."""
     buffer = io.BytesIO()
     with Image.open(io.BytesIO(png)) as image:
-        reduced = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
+        reduced = image.convert("RGB").quantize(method=Image.Quantize.MEDIANCUT)
         reduced.save(buffer, "png", dpi=(_PIXELS_PER_INCH, _PIXELS_PER_INCH))
     return buffer
 

@@ -23,7 +23,7 @@ _SCALE = 0.55
 _LONGEST_LABEL = 1.7
 _LARGEST_CELL = 0.36
 _SMALLEST_TYPE = 5.0
-_SLANTED: dict[str, Any] = {"rotation": 60, "rotation_mode": "anchor", "ha": "right", "va": "center"}
+_TURNED: dict[str, Any] = {"rotation_mode": "anchor", "ha": "right", "va": "center"}
 
 
 def draw_heat_map(heat_map: HeatMap) -> Sheet:
@@ -37,7 +37,8 @@ def draw_heat_map(heat_map: HeatMap) -> Sheet:
     width, height = cell * columns, cell * rows
     down = max(1, math.ceil(len(heat_map.matrices) / across))
     above = 2 * LINE + 0.08 if any(1.1 * text_width(name) > width for name in heat_map.matrices) else 0.22
-    sheet = Sheet(down * (above + height) + 0.87 * below)
+    angle = 50 if cell >= 0.2 else 90
+    sheet = Sheet(down * (above + height) + math.sin(math.radians(angle)) * below)
 
     low, high = heat_map.limits
     colours = ScalarMappable(Normalize(low, high), _DIVERGING if low < 0 < high else _SEQUENTIAL)
@@ -50,7 +51,9 @@ def draw_heat_map(heat_map: HeatMap) -> Sheet:
         step = math.ceil(size / 72 / cell)
         lowest = index + across >= len(heat_map.matrices)
         axes.set_yticks(*_ticks(heat_map.rows if column == 0 else [], step, size), size=size)
-        axes.set_xticks(*_ticks(heat_map.columns if lowest else [], step, size), size=size, **_SLANTED)
+        axes.set_xticks(
+            *_ticks(heat_map.columns if lowest else [], step, size), size=size, rotation=angle, **_TURNED
+        )
     bar = sheet.place(left + across * (width + _GAP), above, 0.08, min(height, 1.6))
     sheet.colorbar(colours, cax=bar, ticks=[low, (low + high) / 2, high], format="%.3g")
     bar.tick_params(pad=3, length=0)

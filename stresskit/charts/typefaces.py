@@ -17,6 +17,7 @@ def _packaged(package: str, name: str) -> Path:
 
 
 BOLD = _packaged("font_source_sans_pro", "files/SourceSansPro-Semibold.ttf")
+HEAVY = _packaged("font_source_sans_pro", "files/SourceSansPro-Bold.ttf")
 FAMILIES = {
     TEXT: _packaged("font_source_sans_pro", "files/SourceSansPro-Regular.ttf"),
     "DejaVu Sans": Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"),  # Symbols, Arabic, Hebrew

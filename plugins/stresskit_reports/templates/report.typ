@@ -122,7 +122,6 @@
 
 // A section's opening paragraph stays with the verdict or figure that it introduces.
 #for (index, item) in data.body.enumerate() {
-  let around = (index - 1, index + 1).map(i => data.body.at(i, default: item).kind)
-  let opens = item.kind == "paragraph" and around.first() == "heading" and around.last() != "heading"
+  let opens = item.kind == "paragraph" and data.body.at(index - 1).kind == "heading"
   if opens { block(sticky: true, render(item)) } else { render(item) }
 }

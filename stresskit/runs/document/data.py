@@ -25,12 +25,16 @@ def data_chapter(outline: Outline, assessment: Assessment) -> None:
     outline.chapter("Data", "data")
     source(outline, record)
     outline.section("Variables")
+    roles = listed(f"{variable.name} for {variable.role}" for variable in record.variables if variable.role)
+    outline.text(
+        f"The model has {counted(len(record.variables), 'variable')}, and gives results in their own units."
+        + (f" The rule that labels scenarios reads {roles}." if roles else "")
+    )
     outline.table(
         "Variables and how they are modelled",
-        ["Variable", "Kind", "Transform", "Role", "Bounds", "Observed", "Gaps"],
+        ["Variable", "Kind", "Transform", "Bounds", "From", "Gaps"],
         (_variable_row(variable, record.history[variable.name]) for variable in record.variables),
-        "Results are always in the data's own units. A role is the part that a variable plays in the rule "
-        "that labels scenarios. Gaps are missing periods between the first and last observation.",
+        "Gaps are the periods that are missing since a variable's first observation.",
     )
     outline.bullets((f"{name}: {why}" for name, why in record.left_out.items()), "Columns left out")
     _episodes(outline, record)
@@ -50,11 +54,10 @@ def source(outline: Outline, record: RunRecord) -> None:
 
 
 def _variable_row(variable: Variable, values: "pd.Series[float]") -> list[Cell]:
-    seen = values.dropna().index
-    gaps = int(values.loc[seen[0] : seen[-1]].isna().sum())
-    modelled = f"spread over {variable.base}" if variable.base else _TRANSFORMS[variable.transform]
-    observed = f"{seen[0]}–{seen[-1]}"
-    return [variable.name, spoken(variable.kind), modelled, variable.role, _bounds(variable), observed, gaps]
+    first = values.dropna().index[0]
+    gaps = int(values.loc[first:].isna().sum())
+    transform = f"spread over {variable.base}" if variable.base else _TRANSFORMS[variable.transform]
+    return [variable.name, spoken(variable.kind), transform, _bounds(variable), str(first), gaps]
 
 
 def _bounds(variable: Variable) -> str | None:
@@ -62,11 +65,11 @@ def _bounds(variable: Variable) -> str | None:
         case None, None:
             return "above 0" if variable.logged else None
         case lower, None:
-            return f"from {lower:g}"
+            return f"from {lower:.4g}"
         case None, upper:
-            return f"up to {upper:g}"
+            return f"up to {upper:.4g}"
         case lower, upper:
-            return f"{lower:g} to {upper:g}"
+            return f"{lower:.4g} to {upper:.4g}"
 
 
 def _episodes(outline: Outline, record: RunRecord) -> None:

@@ -61,7 +61,7 @@ def audit_trail(outline: Outline, record: RunRecord) -> None:
     outline.section("Run manifest", "manifest")
     facts = {"Run at": made.created, "Seed": made.seed, "Settings, SHA-256": made.settings_hash or None}
     outline.facts((label, str(value)) for label, value in facts.items() if value is not None)
-    outline.table("Input files", ["File", "SHA-256"], made.inputs.items())
+    outline.table("Input files", ["File", "SHA-256 begins"], ([n, h[:16]] for n, h in made.inputs.items()))
     outline.text(
         "The file manifest.json, beside this report, holds every setting and the hash of every plugin, "
         "model and output. “stresskit verify” finds any file that has changed since."

@@ -26,7 +26,8 @@ _LABELS: dict[str, str] = {str(status): label for status, label in STATUS_LABELS
 _SEVERITY_TONES = {"High": "fail", "Medium": "warn", "Low": "skipped"}
 _FIGURE = re.compile(r"[-+−×<>]?\d([-+−–×%\d.,()* ]|to|e)*")
 """A number that its author has formatted, such as `12.5%` or `0.9 to 1.1`."""
-_PAGE = 122
+_WIDE = re.compile(r"[\dA-Zmw%]")
+_PAGE = 126
 """Characters of table text across a page."""
 _PADDING = 3
 _LONGEST_WORD = 34
@@ -132,16 +133,21 @@ def _places(size: float, figures: int) -> int:
     return max(0, figures - 1 - math.floor(math.log10(size)))
 
 
-def _widths(title: str, entries: list[Entry]) -> tuple[int, int]:
+def _widths(title: str, entries: list[Entry]) -> tuple[float, float]:
     """A column's width with every line broken, and with none."""
-    longest = max((cell_len(entry.text) + 2 * bool(entry.tone) for entry in entries), default=0)
-    words = [word for text in (title, *(entry.text for entry in entries)) for word in text.split()]
-    word = min(max(map(cell_len, words), default=1), _LONGEST_WORD)
-    least = max(word, min(longest, 16), min(cell_len(title) // 3, 16))
-    return least + _PADDING, max(least, longest, min(cell_len(title), 20)) + _PADDING
+    longest = max((_width(entry.text) + 2 * bool(entry.tone) for entry in entries), default=0)
+    words = {word for text in (title, *(entry.text for entry in entries)) for word in text.split()}
+    word = min(max(map(_width, words), default=1), _LONGEST_WORD)
+    least = max(word, min(longest, 16), min(_width(title) / 3, 16))
+    return least + _PADDING, max(least, longest, min(_width(title), 24)) + _PADDING
 
 
-def _parts(widths: Sequence[int]) -> list[list[int]]:
+def _width(text: str) -> float:
+    """In average letters."""
+    return cell_len(text) + sum(0.15 if c.isdigit() else 0.4 for c in _WIDE.findall(text))
+
+
+def _parts(widths: Sequence[float]) -> list[list[int]]:
     count = math.ceil(sum(widths[1:]) / (_PAGE - widths[0])) or 1
     size = math.ceil((len(widths) - 1) / count) or 1
     return [
@@ -149,7 +155,7 @@ def _parts(widths: Sequence[int]) -> list[list[int]]:
     ]
 
 
-def _shares(least: list[int], most: list[int]) -> list[float]:
+def _shares(least: list[float], most: list[float]) -> list[float]:
     """Spare room goes first to columns whose text wraps, then evenly. A small table stays narrow."""
     if sum(most) > _PAGE:
         wants = [min(high - low, 90) for low, high in zip(least, most, strict=True)]

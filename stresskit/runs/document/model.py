@@ -8,8 +8,6 @@ from stresskit.evaluation.results import Status
 from stresskit.exhibits import Chart, Exhibit, HeatMap, Table
 from stresskit.runs.document.grids import STATUS_LABELS, Grid, grids
 
-MAX_ROWS = 400
-
 
 @dataclass(frozen=True)
 class Heading:
@@ -73,14 +71,14 @@ class NumberedTable:
 
     @property
     def note(self) -> str:
-        rows = len(self.exhibit.rows)
-        cut = f"The first {MAX_ROWS} of {rows:,} rows are shown. The workbook has them all."
-        return f"{self.exhibit.note} {cut}".strip() if rows > MAX_ROWS else self.exhibit.note
+        rows, shown = len(self.exhibit.rows), self.exhibit.rows_on_page
+        cut = f"The first {shown} of {rows:,} rows are shown. The workbook has them all."
+        return f"{self.exhibit.note} {cut}".strip() if rows > shown else self.exhibit.note
 
     @cached_property
     def grids(self) -> list[Grid]:
         """The cells as text, in parts narrow enough for a page."""
-        return grids(self.exhibit.model_copy(update={"rows": self.exhibit.rows[:MAX_ROWS]}))
+        return grids(self.exhibit.model_copy(update={"rows": self.exhibit.rows[: self.exhibit.rows_on_page]}))
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def omissions(outline: Outline, assessment: Assessment) -> None:
     record = assessment.record
     omitted = [
         *(f"{r.title}: {r.summary}" for r in assessment.results if r.status in ("skipped", "error")),
-        *(f"{name}: installed, but left out of the suite." for name in record.not_run),
+        *(f"{titled(name)}: The suite leaves this test out." for name in record.not_run),
         *record.provenance.plugin_problems,
     ]
     outline.bullets(omitted, "Tests not run, or not completed")

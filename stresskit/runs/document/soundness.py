@@ -1,6 +1,7 @@
 """The chapters on the model's design and on its limitations, in each generator's own words."""
 
 import json
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,7 +29,7 @@ def soundness_chapter(outline: Outline, assessment: Assessment) -> None:
     if subject.fitted is not None:
         reported = {*record.data_notes}
         outline.bullets((note for note in subject.fitted.notes_ if note not in reported), "Notes on this fit")
-    outline.text(_settings(subject.settings), "Settings.")
+    _settings(outline, subject.settings)
     _labels(outline, subject)
     _complexity(outline, assessment)
     tests_of(outline, assessment, "soundness")
@@ -49,11 +50,18 @@ def _method(generator: GeneratorRecord) -> str:
     return f"{generator.description.method if generator.description else ''} {failure}".strip()
 
 
-def _settings(settings: Mapping[str, Any]) -> str:
-    """Tables of settings, such as the variables', have their own sections."""
-    plain = {name: value for name, value in settings.items() if not isinstance(value, Mapping | None)}
-    return "; ".join(
-        f"{name} = {json.dumps(v, ensure_ascii=False, default=str)}" for name, v in plain.items()
+def _settings(outline: Outline, settings: Mapping[str, Any]) -> None:
+    """Three to a row. Tables of settings, such as the variables', have their own sections."""
+    cells = [
+        f"{name} = {json.dumps(value, ensure_ascii=False, default=str)}"
+        for name, value in settings.items()
+        if not isinstance(value, Mapping | None)
+    ]
+    rows = math.ceil(len(cells) / 3)
+    outline.table(
+        "Settings of the generator",
+        ["Setting", "", ""],
+        ([*cells[row::rows], "", ""][:3] for row in range(rows)),
     )
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from stresskit.exhibits import Table
 from stresskit.runs.document.grids import grids
-from stresskit.runs.document.model import MAX_ROWS, NumberedTable
+from stresskit.runs.document.model import NumberedTable
 
 
 def column(*cells):
@@ -49,6 +49,8 @@ def test_a_wide_table_is_split_and_every_part_names_its_rows():
 
 
 def test_a_very_long_table_says_that_it_is_cut():
-    block = NumberedTable(1, Table(title="t", columns=["n"], rows=[[i] for i in range(5000)]))
-    assert len(block.grids[0].rows) == MAX_ROWS
+    block = NumberedTable(
+        1, Table(title="t", columns=["n"], rows=[[i] for i in range(5000)], rows_on_page=20)
+    )
+    assert len(block.grids[0].rows) == 20
     assert "of 5,000 rows" in block.note

@@ -5,8 +5,8 @@
   <w:altName w:val="Calibri"/>
   <w:family w:val="swiss"/>
   <w:pitch w:val="variable"/>
-  {% for style, relationship in relationships.items() %}
-  <w:embed{{ style }} r:id="{{ relationship }}" w:fontKey="{{ key }}"/>
+  {% for style in styles %}
+  <w:embed{{ style }} r:id="{{ style }}" w:fontKey="{{ key }}"/>
   {% endfor %}
 </w:font>
 </w:fonts>

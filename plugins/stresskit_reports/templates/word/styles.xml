@@ -1,5 +1,5 @@
 {# Sizes are in half points, and spaces in twentieths of a point. #}
-{% macro style(id, name, size=19, colour="ink", bold=false, before=0, after=110) %}
+{% macro style(id, name, size=20, colour="ink", bold=false, before=0, after=110) %}
 <w:style w:type="paragraph" w:styleId="{{ id }}"{% if id == "Normal" %} w:default="1"{% endif %}>
   <w:name w:val="{{ name }}"/>
   {% if id != "Normal" %}<w:basedOn w:val="Normal"/>{% endif %}
@@ -18,6 +18,7 @@
 <w:styles xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main">
 <w:docDefaults>
   <w:rPrDefault><w:rPr><w:rFonts w:ascii="{{ typeface }}" w:hAnsi="{{ typeface }}"/><w:lang w:val="en-GB"/></w:rPr></w:rPrDefault>
+  <w:pPrDefault><w:pPr><w:widowControl/></w:pPr></w:pPrDefault>
 </w:docDefaults>
 {{ style("Normal", "Normal") }}
 {% call(place) style("Title", "Title", 42, "navy", true, after=40) %}
@@ -52,9 +53,9 @@
 {% call(place) style("TOC2", "toc 2", after=0) %}
   {% if place == "last" %}<w:ind w:left="560"/>{% endif %}
 {% endcall %}
-{{ style("TableText", "Table Text", 16, after=0) }}
-{{ style("TableHeading", "Table Heading", 16, "navy", true, after=0) }}
-{{ style("Note", "Note", 15, "muted", before=60, after=160) }}
+{{ style("TableText", "Table Text", 17, after=0) }}
+{{ style("TableHeading", "Table Heading", 17, "navy", true, after=0) }}
+{{ style("Note", "Note", 16, "muted", before=60, after=160) }}
 {{ style("Gap", "Gap", 8, after=40) }}
 {{ style("Footer", "footer", 16, "muted", after=0) }}
 <w:style w:type="table" w:styleId="Report">
