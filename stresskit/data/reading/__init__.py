@@ -23,6 +23,7 @@ from stresskit.limits import MAX_PERIODS, MAX_VARIABLES
 __all__ = ["ReadOptions", "Reading", "read", "read_history"]
 
 Source = str | PathLike[str] | pd.DataFrame
+_FEWEST_TO_RIVAL = 8  # A sheet with fewer dates is a change log or a summary.
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +102,7 @@ def _chosen(sheets: list[Table], options: ReadOptions) -> list[Table]:
     if options.sheet is not None or len(sheets) == 1:
         return sheets
     candidates = [table for table in sheets if _holds_history(table, False)] or sheets
+    candidates = [table for table in candidates if _length(table) >= _FEWEST_TO_RIVAL] or candidates
     main = [table for table in candidates if mentions(table.sheet, "main_sheet")] or candidates
     if not all(_same_history(main[0], other) for other in main[1:]):
         names = listed([repr(table.sheet) for table in candidates], 20)
@@ -108,6 +110,10 @@ def _chosen(sheets: list[Table], options: ReadOptions) -> list[Table]:
     others = listed([repr(table.sheet) for table in sheets if table is not main[0]])
     note = f"Read the sheet {main[0].sheet!r}. There are time series in {others} too; choose with `sheet`."
     return [replace(main[0], notes=[note, *main[0].notes])]
+
+
+def _length(table: Table) -> int:
+    return max(len(series.days) for series in table.series)
 
 
 def _same_history(first: Table, second: Table) -> bool:

@@ -1,6 +1,7 @@
 """Find the dates in a grid, whether they run down or across."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -23,45 +24,66 @@ class Axis:
     grid: Grid
     column: int
     dates: Dates
-    headed: bool
-    """Whether the column's header says that it holds dates."""
+    header: int | None
+    """The row in which the column is said to hold dates."""
     calendar: frozenset[int] = frozenset()
     """Every column that dates the rows, and so is no series."""
 
     @property
+    def headed(self) -> bool:
+        return self.header is not None
+
+    @property
+    def is_certain(self) -> bool:
+        return self.headed or not self.dates.numeric
+
+    @cached_property
     def count(self) -> int:
         return len(np.unique(self.dates.days[self.dates.found]))
+
+    def columns_saying(self, *meanings: str) -> list[int]:
+        """The columns whose header, in the row of this one's, is a word for one of `meanings`."""
+        row = self.header if self.header is not None else max(int(self.dates.found.argmax()) - 1, 0)
+        return [column for column, cell in enumerate(self.grid.cells[row]) if says(cell, *meanings)]
 
 
 def find_axes(grid: Grid, day_first: bool | None) -> list[Axis]:
     """One axis for each table that stands side by side in the grid; none if it has no dates."""
-    down = _candidates(grid, len(grid.columns), day_first)
-    across = _candidates(grid.transposed(), _HEADER_ROWS, day_first)
-    found = max(down, across, key=lambda axes: max((axis.count for axis in axes), default=0))
+    found = _candidates(grid, day_first)
+    if _longest(_candidates(grid.transposed().between(0, _HEADER_ROWS), day_first)) > _longest(found):
+        found = _candidates(grid.transposed(), day_first)
     if not found:
         return []
     starts = _table_starts(found)
     if len(starts) < 2:
-        return [_best(found, day_first)]
+        return [_best(found)]
     edges = pairwise([0, *starts[1:], len(found[0].grid.columns)])
-    blocks = (found[0].grid.between(first, stop) for first, stop in edges)
-    return [_best(_candidates(block, len(block.columns), day_first), day_first) for block in blocks]
+    blocks = (_candidates(found[0].grid.between(first, stop), day_first) for first, stop in edges)
+    return [_best(axes) for axes in blocks if axes]
 
 
-def _candidates(grid: Grid, columns: int, day_first: bool | None) -> list[Axis]:
+def _longest(axes: list[Axis]) -> int:
+    return max((axis.count for axis in axes), default=0)
+
+
+def _candidates(grid: Grid, day_first: bool | None) -> list[Axis]:
     found = []
-    for column, cells in enumerate(grid.cells.T[:columns]):
-        if not _may_hold_dates(cells):
-            continue
-        dates = parse_dates(cells, day_first)
-        if not dates.found.any():
+    for column, cells in enumerate(grid.cells.T):
+        if not _may_hold_dates(cells) or not (dates := parse_dates(cells, day_first)).found.any():
             continue
         first = int(dates.found.argmax())
-        headed = any(says(cell, "date") for cell in cells[: first + _HEADER_ROWS] if isinstance(cell, str))
+        top = enumerate(cells[: first + _HEADER_ROWS])
+        axis = Axis(grid, column, dates, next((row for row, cell in top if _says_date(cell)), None))
         is_most = dates.found.sum() >= (cells[first:] != "").sum() / 3
-        if headed or (is_most and (not dates.numeric or _is_regular(dates))):
-            found.append(Axis(grid, column, dates, headed))
+        if (dates.units[dates.found] == "Y").all() and (finer := _with_parts(axis)):
+            found.append(finer)
+        elif axis.headed or (is_most and (not dates.numeric or _is_regular(dates))):
+            found.append(axis)
     return found
+
+
+def _says_date(cell: object) -> bool:
+    return isinstance(cell, str) and cell[:1].isalpha() and says(cell, "date")
 
 
 def _may_hold_dates(cells: NDArray[Any]) -> bool:
@@ -76,7 +98,11 @@ def _may_be_date(text: str) -> bool:
         number = float(text)
     except ValueError:
         return spelling(text) is not None
-    return 1000 <= number < 3e7 and (number < 3000 or number.is_integer())
+    return (
+        1000 <= number < 3000
+        or (1e4 <= number < 3e7 and number.is_integer())
+        or text[-5:-2] in (".19", ".20")
+    )
 
 
 def _is_regular(dates: Dates) -> bool:
@@ -86,74 +112,84 @@ def _is_regular(dates: Dates) -> bool:
 
 def _table_starts(axes: list[Axis]) -> list[int]:
     """Date columns that each have values of their own to the right, as terminals export them."""
-    columns = [axis.column for axis in axes if axis.headed or not axis.dates.numeric]
-    titles = [axis for axis in axes if axis.column in columns and _is_table_date(axis)]
-    cells = axes[0].grid.cells
-    edges = [*(axis.column for axis in titles), cells.shape[1]]
+    starts = [axis for axis in axes if axis.is_certain and axis.count > 2 and _may_start_table(axis)]
+    if len(starts) < 2:
+        return []
+    cells, calendar = axes[0].grid.cells, _calendar(axes)
+    stops = [*(axis.column for axis in starts[1:]), cells.shape[1]]
     return [
         axis.column
-        for axis, stop in zip(titles, edges[1:], strict=True)
-        if any(
-            _holds_values(cells[:, c], axis.dates) for c in range(axis.column + 1, stop) if c not in columns
-        )
+        for axis, stop in zip(starts, stops, strict=True)
+        if any(_has_digits(cells[axis.dates.found, c]) for c in set(range(axis.column, stop)) - calendar)
     ]
 
 
-def _is_table_date(axis: Axis) -> bool:
-    above = axis.grid.cells[: int(axis.dates.found.argmax()), axis.column]
-    return axis.count > 2 and (axis.headed or not any(above[-1:]))
+def _may_start_table(axis: Axis) -> bool:
+    """A column such as "Released" holds dates that are not those of the values beside it."""
+    return axis.headed or not any(axis.grid.cells[: int(axis.dates.found.argmax()), axis.column][-1:])
 
 
-def _holds_values(cells: NDArray[Any], dates: Dates) -> bool:
-    header = cells[: int(dates.found.argmax())]
-    if any(says(cell, "date", "quarter", "month") for cell in header):
-        return False
-    return any(text_of(cell).lstrip("-")[:1].isdigit() for cell in cells[dates.found])
+def _has_digits(cells: NDArray[Any]) -> bool:
+    return any(text_of(cell).lstrip("-")[:1].isdigit() for cell in cells)
 
 
-def _best(axes: list[Axis], day_first: bool | None) -> Axis:
+def _calendar(axes: list[Axis]) -> frozenset[int]:
+    certain = [axis for axis in axes if axis.is_certain]
+    return frozenset().union(*({a.column, *a.calendar, *a.columns_saying("date")} for a in certain))
+
+
+def _best(axes: list[Axis]) -> Axis:
     """The column that says most: 1999Q1 before 1999-03-31, and either before a column of years."""
-    longest = max(axis.count for axis in axes)
+    longest = _longest(axes)
     best = max(
         axes,
         key=lambda axis: (
-            axis.headed and axis.count >= longest / 20,
+            axis.is_certain and axis.count >= max(longest / 20, min(longest, 3)),
+            axis.headed and not (axis.dates.units[axis.dates.found] == "Y").all(),
             axis.count,
             not axis.dates.numeric,
             not (axis.dates.units == "D").any(),
         ),
     )
-    first = int(best.dates.found.argmax())
-    headers = best.grid.cells[max(first - 3, 0) : first].T
-    calendar = {axis.column for axis in axes if axis.headed or not axis.dates.numeric} | {best.column}
-    calendar |= {c for c, cells in enumerate(headers) if any(says(cell, "date") for cell in cells)}
-    if (best.dates.units[best.dates.found] == "Y").all():
-        for column in _nearby(best, calendar):
-            if dates := _with_parts(best, column, day_first):
-                return replace(best, column=column, dates=dates, calendar=frozenset({*calendar, column}))
-    return replace(best, calendar=frozenset(calendar))
+    return replace(best, calendar=_calendar(axes) | {best.column})
 
 
-def _nearby(years: Axis, calendar: set[int]) -> list[int]:
-    columns = sorted({years.column - 1, years.column + 1, *calendar} - {years.column})
-    return [column for column in columns if 0 <= column < len(years.grid.columns)]
-
-
-def _with_parts(years: Axis, column: int, day_first: bool | None) -> Dates | None:
+def _with_parts(years: Axis) -> Axis | None:
     """Dates from a column of years, which may name each year once, and one of quarters or months."""
-    cells = [text_of(cell) for cell in years.grid.cells[:, column]]
-    first = int(years.dates.found.argmax())
-    header, body = cells[max(first - 3, 0) : first], [cell for cell in cells[first:] if cell]
-    letter = next((unit[0] for unit in ("quarter", "month") if any(says(c, unit) for c in header)), "")
-    if not letter and any(says(cell, "date") for cell in header):
-        letter = "q" if set(body) <= set("1234") else "m"
-    parts = [spelling(letter + cell if cell.isdigit() else cell) for cell in cells]
-    texts, year = [], ""
-    for row, part in enumerate(parts):
-        year = text_of(years.grid.cells[row, years.column])[:4] if years.dates.found[row] else year
-        texts.append(f"{year}{part.form}{part.number}" if part and not part.year and year else "")
-    dates = parse_dates(texts, day_first)
-    if dates.found.sum() <= len(body) / 2:
-        return None
-    latest = np.maximum.accumulate(np.where(years.dates.found, np.arange(len(cells)), 0))
-    return replace(dates, projected=years.dates.projected[latest])
+    cells = years.grid.cells
+    latest = np.maximum.accumulate(np.where(years.dates.found, np.arange(len(cells)), -1))
+    headed = years.columns_saying("date", "quarter", "month")
+    letters = {column: unit[0] for unit in ("quarter", "month") for column in years.columns_saying(unit)}
+    readings = []
+    for column in {years.column - 1, years.column + 1, *headed} & set(range(cells.shape[1])) - {years.column}:
+        texts = [
+            _whole(cell) if year >= 0 else "" for cell, year in zip(cells[:, column], latest, strict=True)
+        ]
+        guess = "q" if set(texts) <= {"", *"1234"} else "m"
+        letter = letters.get(column, guess if column in headed else "")
+        parts = [spelling(letter + text if text.isdigit() else text) for text in texts]
+        spelled = [
+            f"{text_of(cells[year, years.column])[:4]}{part.form}{part.number}"
+            if part and not part.year
+            else ""
+            for part, year in zip(parts, latest, strict=True)
+        ]
+        dates = replace(parse_dates(spelled), projected=years.dates.projected[latest])
+        if dates.found.sum() > sum(map(bool, texts)) / 2 and column not in years.columns_saying("day"):
+            readings.append(
+                Axis(years.grid, column, _with_days(dates, years), years.header, frozenset({years.column}))
+            )
+    return max(readings, key=lambda axis: axis.count, default=None)
+
+
+def _with_days(months: Dates, years: Axis) -> Dates:
+    for column in years.columns_saying("day"):
+        texts = [_whole(cell) for cell in years.grid.cells[:, column]]
+        days = np.array([int(text) if text.isdecimal() and len(text) < 3 else 0 for text in texts])
+        units = np.where((months.units == "M") & (days > 0), "D", months.units)
+        return replace(months, days=months.days + np.where(units == "D", days - 1, 0), units=units)
+    return months
+
+
+def _whole(cell: object) -> str:
+    return text_of(cell).removesuffix(".0")

@@ -16,7 +16,7 @@ class Edition(Settings):
     jump_off: str
     last: str
     columns: tuple[str, ...]
-    renamed: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    renamed: dict[str, str] = {}
 
 
 _DATA = tomllib.loads((files(__package__) / "conventions.toml").read_text(encoding="utf-8"))
@@ -32,7 +32,9 @@ def plain(text: object) -> str:
 
 def says(cell: object, *meanings: str) -> bool:
     """Whether the whole cell is a usual word for one of `meanings`."""
-    text = plain(cell)
+    text = plain(
+        re.sub(r"^([A-Z_]{4,}): ?\w.*", r"\1", str(cell))
+    )  # SDMX writes OBS_VALUE:Observation value.
     return any(re.fullmatch(_DATA["cells"][meaning], text) for meaning in meanings)
 
 

@@ -43,7 +43,10 @@ def parse_dates(cells: Sequence[object] | NDArray[Any], day_first: bool | None =
     is_number = np.isfinite(numbers)
     spellings = [None if n else spelling(str(cell)) for cell, n in zip(distinct, is_number, strict=True)]
     spelled = sum(found is not None for found in spellings)
-    for i, found in zip(np.flatnonzero(is_number), _from_numbers(numbers[is_number]), strict=True):
+    read = _from_numbers(numbers[is_number])
+    if not any(read):  # 01.2020 is a number too.
+        read = [spelling(str(cell)) if 1 <= float(cell) < 13 else None for cell in distinct[is_number]]
+    for i, found in zip(np.flatnonzero(is_number), read, strict=True):
         spellings[i] = found
     spellings, doubt = _order_day_and_month(_name_numbered(spellings), distinct, day_first)
     if any(s and not s.year for s in spellings):
@@ -60,7 +63,7 @@ def parse_dates(cells: Sequence[object] | NDArray[Any], day_first: bool | None =
 
 
 def unit_of(days: Integers, spelled: str) -> str:
-    """The frequency that dates keep, never finer than they are spelled. A few stray dates do not change it."""
+    """The frequency that most dates keep, and never finer than they are spelled."""
     gaps = np.diff(np.unique(days))
     if spelled in "QY" or not gaps.size:
         return spelled

@@ -9,6 +9,7 @@ from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -59,7 +60,7 @@ class Grid:
 
 def text_of(cell: object) -> str:
     """A cell as a name: 10.0 is "10"."""
-    return f"{cell:.12g}" if isinstance(cell, float) else " ".join(str(cell).split())
+    return f"{cell:.12g}" if isinstance(cell, float) else " ".join(normalize("NFC", str(cell)).split())
 
 
 def to_cell(value: object) -> float | str:
@@ -95,7 +96,9 @@ def from_text(path: Path) -> Grid:
     decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     text = str(decoded) if decoded is not None else "\0"
     if "\0" in text or text.lstrip().startswith(("<!", "<html", "<HTML", "<?xml", "{", "[{")):
-        raise StresskitError(f"{path} is not a table. Save it as CSV in UTF-8, Excel or Parquet.")
+        raise StresskitError(
+            f"{path} is not a table: it is a web page, JSON or binary data. Save it as CSV or Excel."
+        )
     delimiter = max(_DELIMITERS, key=lambda candidate: _dates_seen(text[:50_000], candidate))
     lines = csv.reader(
         io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True

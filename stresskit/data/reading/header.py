@@ -1,6 +1,5 @@
 """Name the columns from the rows above the data, which may hold titles, groups, units and metadata."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,7 +16,7 @@ class Header:
 
 def find_header(grid: Grid, above: Sequence[int], date_column: int, columns: Sequence[int]) -> Header:
     """The fewest rows of `above` that tell the `columns` of values apart."""
-    texts = {row: [unicodedata.normalize("NFC", text_of(c)) for c in grid.cells[row]] for row in above}
+    texts = {row: [text_of(c) for c in grid.cells[row]] for row in above}
     usable = [
         row
         for row in above

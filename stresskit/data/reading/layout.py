@@ -60,6 +60,7 @@ def find_layout(axis: Axis, options: ReadOptions) -> Layout | None:
     if value := [column for column in values if says(header.names[column], "value")]:
         values = value if _is_long(axis, body, header.names) else values
     values = [c for c in values if not _counts_rows(header.names[c], numbers, body, c)]
+    values = [c for c in values if not _is_switch(header.names[c], numbers, body, c)]
     filled = (numbers.content[body] >= Content.TEXT).any(axis=0)
     layout = Layout(
         axis,
@@ -75,6 +76,7 @@ def find_layout(axis: Axis, options: ReadOptions) -> Layout | None:
         ],
         empty=[c for c in others if not filled[c] and header.names[c]],
     )
+    _check_headers(layout)
     _check_dates(layout)
     _check_widths(layout)
     return layout
@@ -112,6 +114,24 @@ def _counts_rows(name: str, numbers: Numbers, body: Integers, column: int) -> bo
     """The row numbers that pandas and R write."""
     unnamed = re.fullmatch(r"|Unnamed: 0|#|index|No\.?", name) is not None
     return unnamed and len(body) > 1 and bool((np.diff(numbers.values[body, column]) == 1).all())
+
+
+def _is_switch(name: str, numbers: Numbers, body: Integers, column: int) -> bool:
+    values = np.nan_to_num(numbers.values[body, column])
+    return says(name, "is_projected", "is_actual") and bool(np.isin(values, (0, 1)).all())
+
+
+def _check_headers(layout: Layout) -> None:
+    """A header may be repeated, as on each page, but a different one starts another table."""
+    grid, axis = layout.axis.grid, layout.axis
+    for row in layout.undated():
+        if axis.header is not None and layout.body[0] < row < layout.body[-1]:
+            is_header = says(grid.cells[row, axis.column], "date")
+            if is_header and (grid.cells[row, layout.values] != grid.cells[axis.header, layout.values]).any():
+                raise StresskitError(
+                    f"{grid.at(row, axis.column)}: a second table starts here, under other names. "
+                    "Give it a file or a sheet of its own."
+                )
 
 
 def _check_dates(layout: Layout) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stresskit.data.reading.conventions import known_label, says
+from stresskit.data.reading.conventions import distinctive_words, known_label, says
 from stresskit.data.reading.dates import parse_dates
 from stresskit.data.reading.layout import Layout
 
@@ -50,8 +50,10 @@ def _combined(old: str, new: str) -> str:
 
 
 def _is_status(text: str) -> bool:
-    words = len(text.split())
-    is_scenario = words <= 4 and known_label(text, weak=words == 1) and not any(map(str.isdigit, text))
+    is_word = len(distinctive_words(text)) == 1
+    is_scenario = (
+        len(text.split()) <= 4 and known_label(text, weak=is_word) and not any(map(str.isdigit, text))
+    )
     return says(text, "actual", "projected") or bool(is_scenario)
 
 
@@ -75,7 +77,10 @@ def _from_markers(layout: Layout) -> list[str]:
 def _from_column(layout: Layout, column: int) -> list[str] | None:
     texts, name = layout.texts(column), layout.names[column]
     distinct = set(texts) - {""}
-    if says(name, "flag") and distinct & {"F", "f"}:
+    if says(name, "is_projected", "is_actual") and all(says(text, "yes", "no") for text in distinct):
+        marks = (PROJECTED, ACTUAL) if says(name, "is_projected") else (ACTUAL, PROJECTED)
+        return [marks[says(text, "no")] for text in texts]
+    if distinct & {"F", "f"} and (says(name, "flag") or distinct <= set("AEFHPaefhp")):
         return [PROJECTED if text in ("F", "f") else UNMARKED for text in texts]
     if says(name, "scenario") or (not says(name, "series_name") and all(map(_is_status, distinct))):
         status = {text: _status(text) for text in distinct}

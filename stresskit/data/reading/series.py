@@ -67,12 +67,17 @@ def extract(layout: Layout, default_name: str) -> tuple[list[Series], list[str]]
     faults = _faults(layout, [*layout.values, *(c for c in unused if _is_spoilt_numbers(layout, c))])
     values, notes = _without_sentinels(layout)
     last_actual = last_actual_days(layout)
+    is_named = any(says(layout.names[column], "series_name", "series_code") for column in keys)
     found: list[Series] = []
     for key, unit, status, rows in _groups(layout, keys, statuses):
         days = layout.axis.dates.days[rows]
         for column, fault in faults.items():
             name = layout.names[column]
-            name = key if key and len(faults) == 1 and says(name, "value") else f"{key} {name}".strip()
+            name = (
+                key
+                if key and len(faults) == 1 and (is_named or says(name, "value"))
+                else f"{key} {name}".strip()
+            )
             series = Series(name, layout.axis.grid.place, unit, days, values[rows, column], status, fault)
             found += series.split(last_actual[column]) if column in last_actual else [series]
     for what, columns in (("text", [c for c in unused if c not in faults]), ("no values", layout.empty)):
@@ -104,7 +109,17 @@ def _key_columns(layout: Layout, labels: list[int], statuses: list[str]) -> list
         if names_series or (left < repeats and (column in named or repeats - left > 2 or len(rows) < 10)):
             rows, repeats = widened, left
             keys.append(column)
-    return sorted(keys)
+    return sorted(_in_words(layout, column, usable) for column in keys)
+
+
+def _in_words(layout: Layout, column: int, labels: list[int]) -> int:
+    """SDMX follows a column of codes with one that says the same in words."""
+    if column + 1 not in labels:
+        return column
+    pairs = set(zip(layout.texts(column), layout.texts(column + 1), strict=True))
+    codes, words = (set(side) for side in zip(*pairs, strict=True))
+    is_code = layout.names[column].isupper() and not layout.names[column + 1].isupper()
+    return column + 1 if is_code and len(pairs) == len(codes) == len(words) and all(words) else column
 
 
 def _groups(layout: Layout, keys: list[int], statuses: list[str]) -> Iterator[tuple[str, str, str, Integers]]:
@@ -170,12 +185,24 @@ def _faults(layout: Layout, columns: list[int]) -> dict[int, str]:
             faults[column] = (
                 f"{grid.at(layout.header_end, column)}: duplicate column {name!r}. Rename or delete one."
             )
+        elif not grid.delimiter and (row := _percent_among_fractions(layout, column)):
+            faults[column] = (
+                f"{grid.at(row, column)}: {grid.cells[row, column]!r} is text, and the numbers around it may be "
+                "fractions shown as percentages. Enter it as they are entered."
+            )
         elif (bad := np.flatnonzero(np.isin(content, list(_FAULTS)))).size:
             row = body[bad[0]]
-            period = text_of(grid.cells[row, layout.axis.column])
-            cell = f"{text_of(grid.cells[row, column])!r} ({name}, {period})"
+            cell = f"{text_of(grid.cells[row, column])[:40]!r} ({name}, {text_of(grid.cells[row, layout.axis.column])})"
             faults[column] = f"{grid.at(row, column)}: {cell} {_FAULTS[Content(content[bad[0]])]}"
     return faults
+
+
+def _percent_among_fractions(layout: Layout, column: int) -> int | None:
+    if not (np.abs(layout.numbers.values[layout.body, column]) < 1).any():
+        return None
+    cells = layout.axis.grid.cells[layout.body, column]
+    typed = [row for row, cell in enumerate(cells) if isinstance(cell, str) and cell.endswith("%")]
+    return int(layout.body[typed[0]]) if typed and any(isinstance(cell, float) for cell in cells) else None
 
 
 def _without_sentinels(layout: Layout) -> tuple[Floats, list[str]]:
@@ -195,7 +222,7 @@ def _unfolded(found: list[Series], name: str) -> list[Series]:
     parts = [(s, part) for s in found if s.unit == "Y" and (part := spelling(s.name)) and not part.year]
     for unit, count in (("M", 12), ("Q", 4)):
         cells = [(s, part.number) for s, part in parts if part.form == unit]
-        if sorted(number for _, number in cells) == list(range(1, count + 1)):
+        if count / 2 < len({number for _, number in cells}) == len(cells):
             days = np.concatenate([first_days(ordinals(s.days, unit) + n - 1, unit) for s, n in cells])
             values, order = np.concatenate([s.values for s, _ in cells]), np.argsort(days)
             fault = max(s.fault for s, _ in cells)

@@ -56,12 +56,13 @@ _TEMPLATES: tuple[tuple[Form, str], ...] = (
     ("Q", r"YEAR[-\s/.:年第]*(?P<n>[1-4])(?:st|nd|rd|th)?_(?:QUARTER|季度)"),
     ("Q", r"YEAR_q?(?P<roman>iv|i{1,3})"),
     ("Q", r"(?P<roman>iv|i{1,3})(?:_q?_YEAR)?"),
+    ("Q", r"(?P<months>jan-mar|apr-jun|jul-sep|oct-dec)_YEAR"),
     ("M", r"YEAR_(?:m|mm|年)(?P<n>\d\d?)月?(?: \[\w+\])?"),
     ("M", r"m(?P<n>\d\d?)(?:[-\s/]YEAR)?"),
     ("M", r"NAME(?:_YY)?\.?"),
     ("M", r"YEAR_NAME"),
     ("numbered", r"YEAR[-/:\s](?P<n>\d\d?)"),
-    ("numbered", r"(?P<n>\d\d?)[-/]YEAR"),
+    ("numbered", r"(?P<n>\d\d?)[-/.]YEAR"),
     ("slashed", r"(?P<n>\d\d?)[-/.] ?DAY[-/.] ?YYTIME"),
     ("D", r"DAY_NAME_YYTIME"),
     ("D", r"NAME_DAY[-\s/.,]+YYTIME"),
@@ -73,9 +74,8 @@ _PATTERNS = [
     for form, template in _TEMPLATES
 ]
 # 2026F and 2026E are forecasts; 2025Q4p and 2025* are provisional observations.
-_SUFFIX = re.compile(
-    r"(?<=\d) ?(?:[(\[]?(?:(?P<projected>(?i:f|e|fc|proj\.?|forecast|projection))|(?i:a|p|r|actual))[)\]]?|\*+)$"
-)
+_FORECAST = r"(?P<projected>f|e|fc|proj\.?|forecast|projection)"
+_SUFFIX = re.compile(rf"(?<=\d) ?(?:[(\[]?(?:{_FORECAST}|a|p|r|actual)[)\]]?|\*+)$", re.IGNORECASE)
 
 
 @lru_cache(maxsize=2**16)
@@ -105,5 +105,7 @@ def _from_parts(form: Form, parts: dict[str, str | None]) -> Spelling | None:
         except ValueError:
             return None
         return Spelling("D", friday.year, friday.month, friday.day)
+    if months := parts.get("months"):
+        return Spelling(form, year, _MONTHS[months[-3:]] // 3)
     named = _MONTHS.get(parts.get("name") or "") or _ROMAN.get(parts.get("roman") or "")
     return Spelling(form, year, named or int(parts.get("n") or 1), int(parts.get("day") or 1))

@@ -121,19 +121,20 @@ def _sheet_tables(book: Workbook, options: ReadOptions) -> list[Table]:
 
 
 def _readable(book: Workbook, sheets: Sequence[str], options: ReadOptions) -> list[Table]:
-    """A faulty sheet stays a candidate, so that another is never read in its place unnoticed."""
-    tables = []
+    """A fault stops the reading, so that another sheet is never taken in the faulty one's place."""
+    tables, notes = [], []
+    has_main = any(mentions(sheet, "main_sheet") for sheet in sheets)
     for sheet in sheets:
-        grid = book.grid(sheet)
         try:
-            table = _table(grid, options, book.path, sheet)
+            tables.append(_table(book.grid(sheet), options, book.path, sheet))
         except StresskitError as error:
-            faulty = Series("", grid.place, "Q", np.zeros(2, int), np.zeros(2), fault=str(error))
-            table = Table(grid.place, [faulty], [], [], book.path, sheet.strip())
-        if table:
-            tables.append(table)
+            if not has_main or mentions(sheet, "main_sheet"):
+                way_out = " To read another sheet, name it with `sheet`." if len(book.visible) > 1 else ""
+                raise StresskitError(f"{error}{way_out}") from None
+            notes.append(f"Left out a sheet that cannot be read. {error}")
+    found = [replace(table, notes=[*table.notes, *notes]) for table in tables if table]
     # A cover sheet with a date and a version number is no time series.
-    return [table for table in tables if sum(len(s.days) for s in table.series) > 1] or tables
+    return [table for table in found if sum(len(s.days) for s in table.series) > 1] or found
 
 
 def _required(grid: Grid, options: ReadOptions, file: Path | None, sheet: str = "") -> Table:
