@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from stresskit.arrays import Booleans
-from stresskit.evaluation.attempts import seed_for
 from stresskit.evaluation.context import Context
 from stresskit.evaluation.intervals import Interval
 from stresskit.evaluation.results import Outcome
@@ -46,7 +45,7 @@ class RollingBacktest(Contested):
         names = [name for name in dict.fromkeys([*context.keys, *self.challengers]) if name != generator]
         field = contest(context, own, names, self.confidence)
         ratios = {name: field.ratio(name) for name in field.others}
-        best = field.confidence_set(generator, seed_for(context.seed, "confidence set"))
+        best = field.confidence_set(generator)
         concerns = [*self.judge(field, ratios), *self._judge_other_scores(field, ratios)]
         subsets = self._subsets(context, field)
         metrics = {
@@ -55,7 +54,7 @@ class RollingBacktest(Contested):
             "coverage_90": mean_of(inside_band(own.pit)),
             "energy_score": mean_of(own.energy),
             "variogram_score": mean_of(own.variogram),
-            "in_confidence_set": generator in best if best else np.nan,
+            "in_confidence_set": generator in best if ratios else np.nan,
         }
         for name, interval in ratios.items():
             metrics |= {
@@ -95,10 +94,9 @@ class RollingBacktest(Contested):
         return subsets
 
     def _confidence_set(self, key: str, best: list[str]) -> str:
-        if not best:
-            return "There are too few origins or models for a model confidence set."
         return (
-            f"The {self.confidence:.0%} model confidence set, the models that cannot be told from the best, "
+            f"The {(1 + self.confidence) / 2:.0%} model confidence set, the models that cannot be told from the best "
+            "once the number of comparisons is allowed for, "
             f"holds {listed(best, limit=10)}{'' if key in best else f', but not {key}'}."
         )
 

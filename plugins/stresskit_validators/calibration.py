@@ -14,10 +14,19 @@ from stresskit.evaluation.rolling import Backtest
 from stresskit.evaluation.statistics import mean_of, ratio
 from stresskit.evaluation.validator import Validator, threshold
 from stresskit.exhibits import Band, Chart, Panel, Series, Table
-from stresskit.prose import listed
+from stresskit.prose import counted, listed
 from stresskit_validators.comparison import lost_origins, own_backtest
 from stresskit_validators.coverage import BAND, TAIL, indicator, inside_band, min_coverage, too_narrow
-from stresskit_validators.wording import Concern, conclude, numbers, percent, rounded, span, worst_rows
+from stresskit_validators.wording import (
+    Concern,
+    conclude,
+    numbers,
+    one_sided_confidence,
+    percent,
+    rounded,
+    span,
+    worst_rows,
+)
 
 SHUFFLES = 999
 CHARTED_VARIABLES = 4
@@ -61,6 +70,11 @@ class Calibration(Validator):
     max_coverage: float = threshold(
         0.98, "Above this the band is about 1.4 times as wide as it need be, and says little.", gt=BAND, le=1
     )
+    coverage_margin: float = threshold(
+        0.05,
+        "Coverage clearly outside 85 to 95% changes the number of breaches by half, and draws a warning.",
+        gt=0,
+    )
     max_bias: float = threshold(
         0.15,
         "A mean rank this far from one half is a forecast off by over half a standard deviation. One such "
@@ -70,12 +84,7 @@ class Calibration(Validator):
     max_clustering: float = threshold(
         2.0, "A breach should not make the next one more than twice as likely.", ge=1
     )
-    confidence: float = threshold(
-        0.95,
-        "The usual level. A departure counts only if it is also beyond chance at this level.",
-        gt=0,
-        lt=1,
-    )
+    confidence: float = one_sided_confidence()
 
     def check(self, context: Context, generator: str) -> Outcome:
         backtest = own_backtest(context, generator)
@@ -126,7 +135,8 @@ class Calibration(Validator):
     def _marginals(self, backtest: Backtest) -> list[Marginal]:
         by_name = zip(backtest.variables, np.moveaxis(backtest.pit, 2, 0), strict=True)
         scored = {name: pit for name, pit in by_name if not np.isnan(pit).all()}
-        each = 1 - (1 - self.confidence) / len(scored)
+        # Three tests of each variable share the false alarms of one.
+        each = 1 - (1 - self.confidence) / (2 * 3 * len(scored))
         return [
             Marginal(
                 name,
@@ -140,17 +150,16 @@ class Calibration(Validator):
     def _judge_coverage(
         self, coverage: Interval, tails: dict[str, Interval], marginals: list[Marginal]
     ) -> Iterator[Concern]:
-        evidence = f"The 90% band held {coverage.estimate:.0%} of outcomes ({span(coverage, '.0%')})."
+        evidence = f"The 90% band held {coverage.estimate:.1%} of outcomes ({span(coverage, '.0%')})."
         widen = "Do not read the model's percentiles as probabilities until its ranges are corrected."
         if too_narrow(coverage, self.min_coverage):
             yield Concern("fail", "The ranges are too narrow, so risk is understated.", evidence, widen)
             return
         if coverage.low > BAND and coverage.estimate > self.max_coverage:
             yield Concern("fail", "The ranges are far too wide.", evidence, widen)
-        elif coverage.low > BAND and coverage.estimate > 1 - TAIL:
-            yield Concern("warn", "The ranges are somewhat too wide.", evidence, widen)
-        elif coverage.high < BAND and coverage.estimate < (BAND + self.min_coverage) / 2:
-            yield Concern("warn", "The ranges are somewhat too narrow.", evidence, widen)
+        elif coverage.excludes(BAND) and abs(coverage.estimate - BAND) > self.coverage_margin:
+            fault = "wide" if coverage.estimate > BAND else "narrow"
+            yield Concern("warn", f"The ranges are somewhat too {fault}.", evidence, widen)
         elif not coverage.low >= self.min_coverage:
             text = "The history is too short to rule out ranges that are much too narrow."
             yield Concern("inconclusive", text, evidence, "Monitor breaches of the band as data comes in.")
@@ -180,7 +189,7 @@ class Calibration(Validator):
             )
 
     def _judge_clustering(self, runs: Clustering) -> Iterator[Concern]:
-        if runs.p_value <= 1 - self.confidence and runs.after_breach > self.max_clustering * runs.usual:
+        if runs.p_value <= (1 - self.confidence) / 2 and runs.after_breach > self.max_clustering * runs.usual:
             action = "Expect the ranges to be too narrow just after a shock, and too wide in calm times."
             yield Concern("warn", "Breaches of the band come in runs.", _clustering_evidence(runs), action)
 
@@ -206,7 +215,7 @@ def _clustering_evidence(runs: Clustering) -> str:
 
 
 def _histograms(pit: Floats) -> Chart:
-    bins = [f"{low}–{low + 10}" for low in range(0, 100, 10)]
+    bins = [float(middle) for middle in range(5, 100, 10)]
     panels = []
     for title, ranks in (("One step ahead", pit[:, 0]), ("All steps", pit)):
         counts = np.histogram(ranks[~np.isnan(ranks)], bins=10, range=(0, 1))[0]
@@ -246,4 +255,8 @@ def _record(context: Context, backtest: Backtest, marginals: list[Marginal]) -> 
         band = Band(name="90% band", x=periods, lower=lower, upper=upper)
         panels.append(Panel(title=marginal.name, series=series, bands=[band]))
     note = "The variables whose bands held the fewest outcomes."
-    return Chart(title=f"Outcomes beside the forecasts made at step {step}", panels=panels, note=note)
+    return Chart(
+        title=f"Outcomes beside the forecasts made {counted(step, 'period')} earlier",
+        panels=panels,
+        note=note,
+    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stresskit.arrays import Booleans, Floats
+from stresskit.arrays import Floats
 from stresskit.data.variables import Variable
 from stresskit.evaluation.cases import Case
 from stresskit.evaluation.statistics import mean_of
@@ -93,7 +93,13 @@ def _change(case: Case, variable: Variable, path: Floats, start: float) -> tuple
 def moves_table(found: list[Move]) -> Table:
     return Table(
         title="Direction of the main variables in the severely adverse scenario",
-        columns=["Variables", "Expected to", "Change", "Unit", "As expected"],
+        columns=[
+            "Variables",
+            "Expected to",
+            f"Average change, first {DOWNTURN_YEARS:g} years",
+            "Unit",
+            "As expected",
+        ],
         rows=[
             [
                 m.group,
@@ -104,7 +110,7 @@ def moves_table(found: list[Move]) -> Table:
             ]
             for m in found
         ],
-        note=f"The change from the jump-off, averaged over the first {DOWNTURN_YEARS:g} years of the median path.",
+        note="From the jump-off, on the median path.",
     )
 
 
@@ -113,22 +119,20 @@ def judge_moves(found: list[Move]) -> Iterator[Concern]:
     if odd := [move for move in found if not move.as_expected]:
         yield Concern(
             "fail" if len(odd) > max(len(found) / 2, 1) else "warn",
-            f"Not moving as in a severe recession: {listed(move.group.lower() for move in odd)}.",
+            f"The scenario does not move {listed(move.group.lower() for move in odd)} as a severe recession would.",
             " ".join(f"{m.group}: {m.change:+.1f}{m.unit.replace('points', ' points')}." for m in odd),
             "Give the reason in the scenario's narrative, or fix these variables by hand.",
         )
 
 
-def judge_values(case: Case, max_inflation_gap: float) -> Iterator[Concern]:
-    """Values that cannot occur fail. Those that are merely unheard of warn."""
+def judge_spreads(case: Case, max_inflation_gap: float) -> Iterator[Concern]:
+    """Whether each variable keeps its usual relation to its base."""
     name = spoken(case.label) or "given"
-    impossible, inverted, inconsistent = [], [], []
+    inverted, inconsistent = [], []
     columns = dict(zip((v.name for v in case.variables), np.moveaxis(case.values, 2, 0), strict=True))
     inflation = next((v for v in case.variables if v.role == "inflation" and v.kind == "growth_rate"), None)
     for variable in case.variables:
         values = columns[variable.name]
-        if (wrong := values[_impossible(variable, values)]).size:
-            impossible.append(f"{variable.name} at {wrong[0]:g}")
         if variable.base is None:
             continue
         spread = (values - columns[variable.base]) / variable.point
@@ -141,20 +145,9 @@ def judge_values(case: Case, max_inflation_gap: float) -> Iterator[Concern]:
                     f"{variable.name} less {variable.base} is {gap:+.1f} points from inflation"
                 )
     action = "Correct the values, or check their units."
-    if impossible:
-        yield Concern(
-            "fail", f"The {name} scenario holds impossible values.", f"{listed(impossible)}.", action
-        )
     if inverted:
         text = f"In the {name} scenario, private borrowers pay less than the government."
         yield Concern("warn", text, f"{listed(inverted)}.", action)
     if inconsistent:
         text = f"In the {name} scenario, nominal and real growth do not agree with inflation."
         yield Concern("warn", text, f"{listed(inconsistent)}.", action)
-
-
-def _impossible(variable: Variable, values: Floats) -> Booleans:
-    """A floor on an interest rate is a modelling choice, and the Fed's 2016 scenario goes below it."""
-    low = -np.inf if variable.lower is None or variable.kind == "interest_rate" else variable.lower
-    high = np.inf if variable.upper is None else variable.upper
-    return (values < low) | (values > high) | (variable.logged & (values <= 0))

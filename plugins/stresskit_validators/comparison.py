@@ -2,19 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from stresskit.arrays import Booleans
-from stresskit.errors import StresskitError
 from stresskit.evaluation.context import Context
 from stresskit.evaluation.intervals import Interval, ratio_interval
 from stresskit.evaluation.rolling import Backtest
-from stresskit.evaluation.statistics import mean_of, ratio
 from stresskit.prose import counted
 from stresskit_validators.wording import Concern
-
-BOOTSTRAP_DRAWS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,22 +37,19 @@ class Contest:
     def shared_origins(self, challenger: str) -> int:
         return int((self.own.scored & self.others[challenger].scored).sum())
 
-    def confidence_set(self, own_name: str, seed: int) -> list[str]:
-        """The models that cannot be told from the best (Hansen, Lunde and Nason, 2011); [] on too few origins."""
-        from arch.bootstrap import MCS
+    def confidence_set(self, own_name: str) -> list[str]:
+        """The models that no other clearly beats. The best is left out as rarely as one end of an interval errs.
 
-        names = np.array([own_name, *self.others])
-        scores = np.stack([backtest.crps for backtest in (self.own, *self.others.values())])
-        scores = np.where(np.isnan(scores).any(axis=0), np.nan, scores)
-        losses = mean_of(ratio(scores, mean_of(scores, axis=(0, 1))), axis=(2, 3)).T
-        # Twins, such as one model under two keys, have no variance between them to divide by.
-        distinct, twin_of = np.unique(losses[~np.isnan(losses[:, 0])], axis=1, return_inverse=True)
-        block = int(np.ceil(self.own.overlap))
-        if len(distinct) < max(4 * block, 10) or distinct.shape[1] < 2:
-            return []
-        test = MCS(distinct, 1 - self.confidence, BOOTSTRAP_DRAWS, block, bootstrap="circular", seed=seed)
-        test.compute()
-        return [str(name) for name in names[np.isin(twin_of.ravel(), test.included)]]
+        The usual bootstrap version is not used: with so few independent windows it drops good models too often.
+        """
+        scores = {name: backtest.crps for name, backtest in {own_name: self.own, **self.others}.items()}
+        each = 1 - (1 - self.confidence) / max(len(self.others), 1)
+        beaten = set()
+        for first, second in combinations(scores, 2):
+            interval = ratio_interval(scores[first], scores[second], self.own.overlap, each)
+            if interval.excludes(1):
+                beaten.add(first if interval.estimate > 1 else second)
+        return [name for name in scores if name not in beaten]
 
 
 def own_backtest(
@@ -78,11 +72,7 @@ def contest(
 ) -> Contest:
     others, absent = {}, {}
     for name in challengers:
-        try:
-            other = context.backtest(name, given, per_refit)
-        except StresskitError as unknown:
-            absent[name] = str(unknown)
-            continue
+        other = context.backtest(name, given, per_refit)
         if other.crash or np.isnan(own.crps + other.crps).all():
             absent[name] = str(other.crash or first_problem(other.problems))
         else:

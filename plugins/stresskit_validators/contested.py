@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from stresskit.evaluation.context import Context
 from stresskit.evaluation.intervals import Interval
 from stresskit.evaluation.results import Status
 from stresskit.evaluation.validator import Validator, threshold
 from stresskit.exhibits import Table
 from stresskit.prose import counted, listed
 from stresskit_validators.comparison import Contest, lost_origins
-from stresskit_validators.wording import Concern, rounded, span, worst_rows
+from stresskit_validators.wording import Concern, one_sided_confidence, rounded, span, worst_rows
 
 RATIO_NOTE = "The model's error divided by the challenger's: below 1, the model is the more accurate."
 PREFER = "Prefer the challenger for this use, or record why the model's other uses justify it."
@@ -29,6 +30,7 @@ class Contested(Validator):
     section = "outcomes"
     compares = True
 
+    challengers: tuple[str, ...]
     tolerance: float = threshold(
         0.10,
         "An error 10% above a challenger's is taken as material. The model fails if it is clearly worse and by "
@@ -38,12 +40,11 @@ class Contested(Validator):
     tie: float = threshold(
         0.02, "Errors within 2% count as level, since another random seed moves a ratio by about 1%.", ge=0
     )
-    confidence: float = threshold(
-        0.95,
-        "The usual level. Against an equally good challenger, 1 test in 40 finds a clear loss.",
-        gt=0,
-        lt=1,
-    )
+    confidence: float = one_sided_confidence()
+
+    def check_settings(self, context: Context) -> None:
+        for name in self.challengers:
+            context.unfitted(name)
 
     def reading(self, ratio: Interval) -> str:
         behind = ratio.estimate > 1 + self.tie
@@ -89,13 +90,17 @@ class Contested(Validator):
 
 
 def evidence(ratios: Mapping[str, Interval]) -> str:
-    return " ".join(f"Its error is {r.estimate:.2f} of {name}'s ({span(r)})." for name, r in ratios.items())
+    return " ".join(
+        f"Its error is {r.estimate:.2f} times {name}'s ({span(r)})." for name, r in ratios.items()
+    )
 
 
 def standing(field: Contest, ratios: Mapping[str, Interval]) -> str:
-    """One sentence that names every challenger, the losses first."""
+    """Names every challenger, the losses first, and says which gaps are more than chance."""
     origins = field.own.origins[field.own.scored]
     scope = f"Over {counted(len(origins), 'origin')} from {origins[0]} to {origins[-1]}, the model"
+    if not ratios:
+        return f"{scope} had no challenger to be compared with."
     behind = [f"{name} ({_gap(r.estimate - 1)})" for name, r in ratios.items() if r.estimate >= 1]
     ahead = [f"{name} ({_gap(1 - r.estimate)})" for name, r in ratios.items() if r.estimate < 1]
     parts = [
@@ -103,7 +108,9 @@ def standing(field: Contest, ratios: Mapping[str, Interval]) -> str:
         for verb, names in (("was less", behind), ("was more", ahead))
         if names
     ]
-    return f"{scope} {', and '.join(parts) or 'had no challenger to be compared with'}."
+    unsure = [name for name, ratio in ratios.items() if not ratio.excludes(1)]
+    chance = f" Against {listed(unsure, limit=8)}, the gap could be chance." if unsure else ""
+    return f"{scope} {', and '.join(parts)}.{chance}"
 
 
 def _gap(share: float) -> str:

@@ -101,6 +101,9 @@ class Correlation(Validator):
         0.99, "An error counts only if noise alone would exceed it less than 1 time in 100.", gt=0, lt=1
     )
 
+    def check_settings(self, context: Context) -> None:
+        context.unfitted(self.benchmark)
+
     def check(self, context: Context, generator: str) -> Outcome:
         if len(context.fitted(generator).variables_) < 2:
             return Outcome(status="skipped", summary="There is only one variable.")

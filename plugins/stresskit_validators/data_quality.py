@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from stresskit.arrays import Floats
+from stresskit.data.quality import OUTLIER_SCORE, Outlier, outliers
+from stresskit.data.variables import Variable
 from stresskit.evaluation.context import Context
 from stresskit.evaluation.results import Outcome
 from stresskit.evaluation.validator import Validator, threshold
@@ -20,14 +22,23 @@ MIN_ROWS_FOR_TESTS = 30
 
 @dataclass(frozen=True)
 class Column:
-    name: str
+    variable: Variable
     observations: int
     missing: float
     """The share of its periods, from its first value on."""
     behind: int
     """Periods from its last value to the jump-off."""
     stationary: str
-    expected_to_wander: bool
+
+    @property
+    def name(self) -> str:
+        return self.variable.name
+
+    @property
+    def drifts(self) -> bool:
+        """Rates and shares move slowly within bounds, which the tests mistake for a drift."""
+        bounded = self.variable.kind == "interest_rate" or self.variable.upper is not None
+        return self.stationary == "no" and not bounded
 
 
 class DataQuality(Validator):
@@ -35,7 +46,7 @@ class DataQuality(Validator):
     purpose = "Is the history long, complete and steady enough to support a model?"
     method = (
         "The history is counted in windows of one horizon that do not overlap, and in distinct episodes of "
-        "stress. Each variable is checked for gaps and for a stale end. The series that is modelled, after any "
+        "stress. Each variable is checked for gaps, outliers and a stale end. The series that is modelled, after any "
         "differencing, is called stationary if the augmented Dickey-Fuller test rejects a unit root and the KPSS "
         "test does not reject stationarity, not stationary if both say the opposite, and otherwise unclear."
     )
@@ -66,7 +77,7 @@ class DataQuality(Validator):
         yardstick, history = context.yardstick(), context.history
         modelled = yardstick.coordinates.encode(history[yardstick.names].to_numpy(float))
         columns = [
-            self._column(history[v.name], series, v.kind == "interest_rate" or v.upper is not None)
+            self._column(v, history[v.name], series)
             for v, series in zip(yardstick.variables, modelled.T, strict=True)
         ]
         windows = float(np.median([column.observations for column in columns])) / context.horizon
@@ -75,6 +86,8 @@ class DataQuality(Validator):
             *self._judge_length(windows, episodes),
             *self._judge_columns(columns, context.periods_per_year),
         ]
+        if extremes := outliers(history, yardstick.variables):
+            concerns.append(_outliers(extremes))
         if left_out := [name for name in history.columns if name not in yardstick.names]:
             text = f"Too short to be modelled: {listed(left_out)}."
             concerns.append(
@@ -89,6 +102,7 @@ class DataQuality(Validator):
             "independent_windows": windows,
             "episodes": episodes,
             "largest_share_missing": max(column.missing for column in columns),
+            "outliers": len(extremes),
             "not_stationary": sum(column.stationary == "no" for column in columns),
         }
         shown, omitted = worst_rows([c.missing + c.behind + (c.stationary == "no") for c in columns])
@@ -103,12 +117,12 @@ class DataQuality(Validator):
         )
         return conclude(headline, concerns, metrics, [table])
 
-    def _column(self, values: pd.Series, modelled: Floats, expected_to_wander: bool) -> Column:
+    def _column(self, variable: Variable, values: pd.Series, modelled: Floats) -> Column:
         known = np.flatnonzero(values.notna())
         missing = 1 - len(known) / (len(values) - known[0])
         verdict = self._stationary(modelled[~np.isnan(modelled)])
         behind = len(values) - 1 - known[-1]
-        return Column(str(values.name), len(known), missing, behind, verdict, expected_to_wander)
+        return Column(variable, len(known), missing, behind, verdict)
 
     def _stationary(self, series: Floats) -> str:
         from statsmodels.tsa.stattools import adfuller, kpss
@@ -142,10 +156,21 @@ class DataQuality(Validator):
             evidence = listed(f"{c.missing:.0%} of {c.name}" for c in gappy)
             text = f"There are many gaps in {listed(c.name for c in gappy)}."
             yield Concern("warn", text, f"Missing: {evidence}.", "Fill the gaps from the source.")
-        if drifting := [c.name for c in columns if c.stationary == "no" and not c.expected_to_wander]:
+        if drifting := [c.variable for c in columns if c.drifts]:
+            series = listed(f"{v.name} less {v.base}" if v.base else v.name for v in drifting)
             yield Concern(
                 "warn",
-                f"The series modelled for {listed(drifting)} may have no fixed mean.",
+                f"There may be no fixed mean for {series}, as modelled.",
                 "Both tests of stationarity say so.",
                 "Model the changes, or confirm that the model does not pull them back to an old average.",
             )
+
+
+def _outliers(extremes: list[Outlier]) -> Concern:
+    """Only a remark: a crisis and a slip of the keyboard look alike to a test."""
+    return Concern(
+        "pass",
+        f"The history has {counted(len(extremes), 'move')} of {OUTLIER_SCORE:g} or more standard deviations.",
+        f"The largest: {listed((f'{o.variable} in {o.period} ({o.value:g})' for o in extremes), limit=4)}.",
+        "Confirm against the source that they happened.",
+    )

@@ -40,6 +40,12 @@ class ExpansionBacktest(Contested):
     origins_per_refit: int = Field(default=2, ge=1)
     min_coverage: float = min_coverage()
 
+    def check_settings(self, context: Context) -> None:
+        super().check_settings(context)
+        for name in self.drivers:
+            if name not in context.yardstick().names:
+                raise unknown_name("driver in [validators.expansion]:", name, context.yardstick().names)
+
     def check(self, context: Context, generator: str) -> Outcome:
         if not isinstance(context.fitted(generator), CanCondition):
             return Outcome(status="skipped", summary="The generator cannot hold values fixed.")
@@ -57,8 +63,8 @@ class ExpansionBacktest(Contested):
         gain = ratio_interval(own.crps, free, own.overlap, self.confidence)
         coverage = share_interval(inside_band(own.pit), own.overlap, self.confidence)
         record = (
-            f"Knowing {listed(drivers)} changed its error on the other variables by {gain.estimate - 1:+.0%}, "
-            f"and its 90% band held {coverage.estimate:.0%} of their outcomes."
+            f"Knowing the drivers {'cut' if gain.estimate < 1 else 'raised'} its error on the other variables by "
+            f"{abs(gain.estimate - 1):.0%}, and its 90% band held {coverage.estimate:.0%} of their outcomes."
         )
         metrics = {
             "origins": own.scored.sum(),
@@ -67,7 +73,8 @@ class ExpansionBacktest(Contested):
             "given_error": np.nanmax(own.given_error),
             **{f"crps_ratio_{name}": ratio.estimate for name, ratio in ratios.items()},
         }
-        exhibits = [self.table("Expansion error against each challenger", field, ratios, record)]
+        note = f"The drivers are {listed(drivers, limit=8)}."
+        exhibits = [self.table("Expansion error against each challenger", field, ratios, note)]
         if ratios:
             exhibits.append(by_variable("Expansion error by variable", field))
         concerns = [*self._judge_alone(own, gain, coverage), *self.judge(field, ratios)]
@@ -75,9 +82,6 @@ class ExpansionBacktest(Contested):
 
     def _drivers(self, variables: Sequence[Variable]) -> list[str]:
         names = [variable.name for variable in variables]
-        for name in self.drivers:
-            if name not in names:
-                raise unknown_name("driver in [validators.expansion]:", name, names)
         usual = [v.name for v in variables if v.role in ("output", "unemployment")]
         for category in ("short_rate", "long_rate"):
             usual += [v.name for v in variables if v.category == category and v.base is None][:1]

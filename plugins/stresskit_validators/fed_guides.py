@@ -1,5 +1,6 @@
 """The distance of a US severely adverse scenario from the Federal Reserve's guides."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from stresskit.data.inference_names import read_names
@@ -37,6 +38,9 @@ class FedGuides(Validator):
         0.05, "Some guides name a single figure, so a scenario within 5% of the guide's move meets it.", ge=0
     )
 
+    def check_settings(self, context: Context) -> None:
+        self._book()
+
     def check(self, context: Context, generator: str) -> Outcome:
         if SEVERE not in context.fitted(generator).scenarios_:
             return ONLY_SEVERE
@@ -49,7 +53,7 @@ class FedGuides(Validator):
     def check_scenario(self, case: Case) -> Outcome:
         if (case.label or case.labeller.label(case.values, case.jump_off)[0]) != SEVERE:
             return ONLY_SEVERE
-        book = Guides.read(self.file or Path(__file__).with_suffix(".toml"))
+        book = self._book()
         if not (_economy(case) == book.economy if self.applies is None else self.applies):
             summary = f"The guides are for the {book.economy.upper()}, and the history is not marked as such."
             return Outcome(status="skipped", summary=summary)
@@ -65,26 +69,20 @@ class FedGuides(Validator):
             rows=[_row(*pair, depth) for pair, depth in zip(readings, depths, strict=True)],
             note=" ".join([book.source, *(guide.note for guide, _ in readings if guide.note)]),
         )
-        concerns = []
-        if milder := [pair for pair, depth in zip(readings, depths, strict=True) if depth == "milder"]:
-            concerns.append(
-                Concern(
-                    "warn",
-                    f"The scenario is milder than the Fed's guide for: {listed(guide.name for guide, _ in milder)}.",
-                    " ".join(
-                        f"{g.name}: {_figure(g, r.reached)}, against {_range(g, r)}." for g, r in milder
-                    ),
-                    "Where supervisory severity is needed, fix these variables and let the model fill in the rest.",
-                )
-            )
-        timely = sum(guide.quarters[0] <= r.quarter <= guide.quarters[1] for guide, r in readings)
-        metrics = {"guides": len(readings), "on_time": timely}
+        milder = [pair for pair, depth in zip(readings, depths, strict=True) if depth == "milder"]
+        mistimed = [
+            guide.name for guide, r in readings if not guide.quarters[0] <= r.quarter <= guide.quarters[1]
+        ]
+        metrics = {"guides": len(readings), "on_time": len(readings) - len(mistimed)}
         metrics |= {depth: depths.count(depth) for depth in ("milder", "within", "harsher")}
-        headline = (
-            f"Of {counted(len(readings), 'guide')} for these variables, the scenario reaches the depth of "
-            f"{len(readings) - len(milder) or 'none'} and has the timing of {timely or 'none'}."
-        )
-        return conclude(headline, concerns, metrics, [table])
+        headline = f"The scenario was set beside {counted(len(readings), 'guide')}"
+        headline += "." if milder else ", and is no milder."
+        if mistimed:
+            headline += f" Its timing differs for {listed(mistimed)}."
+        return conclude(headline, _judge(milder), metrics, [table])
+
+    def _book(self) -> Guides:
+        return Guides.read(self.file or Path(__file__).with_suffix(".toml"))
 
     def _depth(self, guide: Guide, reading: Reading) -> str:
         low = reading.low - self.slack * abs(reading.low - reading.start)
@@ -92,6 +90,16 @@ class FedGuides(Validator):
         if low <= reading.reached <= high:
             return "within"
         return "harsher" if (reading.reached > high) == (guide.extreme == "peak") else "milder"
+
+
+def _judge(milder: list[tuple[Guide, Reading]]) -> Iterator[Concern]:
+    if milder:
+        yield Concern(
+            "warn",
+            f"The scenario is milder than the guides for {listed(guide.name for guide, _ in milder)}.",
+            " ".join(f"{g.name}: {_figure(g, r.reached)}, against {_range(g, r)}." for g, r in milder),
+            "Where a supervisor's severity is needed, set these variables to the guides.",
+        )
 
 
 def _economy(case: Case) -> str | None:

@@ -75,13 +75,11 @@ class Memorisation(Validator):
         if (context.horizon - 2) * moving < MIN_CELLS or len(history) < 4 * context.horizon:
             summary = "The paths or the history are too short to tell a copy from a coincidence."
             return Outcome(status="inconclusive", summary=summary)
-        real = _standardised(
-            context, np.moveaxis(sliding_window_view(history, context.horizon, axis=0), -1, 1)
-        )
-        sources = np.vstack([real, *(_standardised(context, table) for table in _library(context))])
-        # Library scenarios overlap nothing, so they are placed far apart in time.
+        real = _standardised(context, sliding_window_view(history, context.horizon, axis=0).swapaxes(1, 2))
+        sources = np.vstack([real, *(_standardised(context, table[None]) for table in _library(context))])
+        # A library scenario overlaps nothing but itself.
         places = np.concatenate(
-            [np.arange(len(real)), -context.horizon * (1 + np.arange(len(sources) - len(real)))]
+            [np.arange(len(real)), context.horizon * np.arange(len(real) - len(sources), 0)]
         )
         apart = np.abs(places[:, None] - places) >= context.horizon
         some = np.arange(len(real))[:: -(-len(real) // MAX_WINDOWS_AS_PATHS)]
@@ -109,10 +107,13 @@ class Memorisation(Validator):
                 ["real windows", percent(by_chance), None, 1.0],
             ],
         )
-        headline = (
-            f"In any scenario, at most {metrics['copies']:.0%} of the paths copy the training data and "
-            f"{metrics['repeats']:.0%} repeat another."
+        copies, repeats = (
+            f"Up to {percent(metrics[key])} of a scenario's paths {verb}"
+            if metrics[key]
+            else f"No path {one}"
+            for key, verb, one in (("copies", "copy", "copies"), ("repeats", "repeat", "repeats"))
         )
+        headline = f"{copies} the training data. {repeats} another."
         return conclude(headline, self._judge(found, by_chance), metrics, [table])
 
     def _copies(self, distances: Floats, apart: Booleans) -> float:
@@ -156,9 +157,7 @@ def _samples(context: Context, generator: str) -> Iterator[tuple[str, Floats]]:
 def _library(context: Context) -> Iterator[Floats]:
     for scenario in context.library:
         table = scenario.path.reset_index(drop=True)
-        yield table.reindex(index=range(context.horizon), columns=context.yardstick().names).to_numpy(float)[
-            None
-        ]
+        yield table.reindex(index=range(context.horizon), columns=context.yardstick().names).to_numpy(float)
 
 
 def _standardised(context: Context, values: Floats) -> Floats:

@@ -17,7 +17,15 @@ from stresskit.generators.base import Generator
 from stresskit.generators.protocols import HasLatent, LatentCodes
 from stresskit.prose import spoken
 from stresskit_validators import latent
-from stresskit_validators.wording import Concern, conclude, numbers, percent, rounded, span
+from stresskit_validators.wording import (
+    Concern,
+    conclude,
+    numbers,
+    one_sided_confidence,
+    percent,
+    rounded,
+    span,
+)
 
 MAX_POINTS = 150
 RETRAIN = "Train again with a lower weight on the KL term, or use the simpler model that this one amounts to."
@@ -53,12 +61,7 @@ class PosteriorCollapse(Validator):
     min_activity: float = threshold(
         0.01, "The customary variance, between windows, above which a dimension counts as active.", gt=0
     )
-    confidence: float = threshold(
-        0.95,
-        "The usual level, for whether the own code wins on more than half of unseen windows.",
-        gt=0,
-        lt=1,
-    )
+    confidence: float = one_sided_confidence()
 
     def check(self, context: Context, generator: str) -> Outcome:
         model = context.fitted(generator)

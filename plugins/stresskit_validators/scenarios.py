@@ -6,17 +6,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from stresskit.data.coordinates import Coordinates
 from stresskit.errors import StresskitError
 from stresskit.evaluation.cases import Case
 from stresskit.evaluation.context import Context
 from stresskit.evaluation.results import Outcome
-from stresskit.evaluation.statistics import ratio
 from stresskit.evaluation.validator import Validator, threshold
 from stresskit.exhibits import Cell, Exhibit, Table
 from stresskit.generators.support import Support
 from stresskit.prose import listed, spoken
 from stresskit_validators import coherence
+from stresskit_validators.designed import fastest_moves, judge_label, judge_speed
 from stresskit_validators.wording import Concern, conclude, percent, rounded
 
 BY_SEVERITY = ("baseline", "adverse", "severely_adverse")
@@ -38,7 +37,7 @@ class Fidelity:
 
 
 class Scenarios(Validator):
-    title = "Scenarios"
+    title = "Scenario fidelity and coherence"
     purpose = (
         "Is each scenario what its name says, are they ordered by severity, and do they make economic sense?"
     )
@@ -46,7 +45,7 @@ class Scenarios(Validator):
         "Every path is labelled by the rule that labels history, and must match the name under which it was "
         "drawn. Stress must start on time, and grow from baseline to adverse to severely adverse. In a severe "
         "scenario, output, asset prices and short rates should fall, and unemployment, spreads and volatility "
-        "rise. No value may be impossible, lending rates should stay above government yields, and nominal and "
+        "rise. Lending rates should stay above government yields, and nominal and "
         "real growth should agree with inflation. A table made elsewhere follows its author's idea of severity, "
         "so it fails on its label only if a stress holds no downturn, or a baseline a severe one."
     )
@@ -66,7 +65,7 @@ class Scenarios(Validator):
     max_move: float = threshold(
         5.0,
         "For a table made elsewhere, as a multiple of the largest one-period move in history. Supervisors' tables "
-        "go up to about 4, so more than this is taken for a slip or for other units.",
+        "go up to about 3, so more than this is taken for a slip or for other units.",
         gt=0,
     )
 
@@ -93,7 +92,7 @@ class Scenarios(Validator):
         }
         concerns += [*self._judge_fidelity(fidelity, support), *_judge_order(cases), *_judge_support(support)]
         for case in cases.values():
-            concerns += coherence.judge_values(case, self.max_inflation_gap)
+            concerns += coherence.judge_spreads(case, self.max_inflation_gap)
         exhibits: list[Exhibit] = [_fidelity_table(cases, fidelity)] if cases else []
         if SEVERE in cases and (moves := coherence.moves(cases[SEVERE])):
             concerns += coherence.judge_moves(moves)
@@ -112,11 +111,11 @@ class Scenarios(Validator):
         return conclude(f"{share} of each scenario's paths meet its rule.", concerns, metrics, exhibits)
 
     def check_scenario(self, case: Case) -> Outcome:
-        concerns = list(coherence.judge_values(case, self.max_inflation_gap))
-        if any(concern.status == "fail" for concern in concerns):
-            return conclude("The table cannot be read as a scenario.", concerns, {}, [])
-        fastest = _fastest_moves(case)
-        concerns += self._judge_speed(fastest)
+        fastest = fastest_moves(case)
+        concerns = [
+            *judge_speed(fastest, self.max_move),
+            *coherence.judge_spreads(case, self.max_inflation_gap),
+        ]
         metrics = {"fastest_move": max(fastest.values(), default=np.nan)}
         drivers = [i for role, i in case.labeller.roles.items() if role != "inflation"]
         if np.isnan(case.values[..., drivers]).all():
@@ -124,7 +123,7 @@ class Scenarios(Validator):
             concerns.append(Concern("inconclusive", text, "It lacks unemployment and output.", "Add either."))
             return conclude("", concerns, metrics, [])
         label = str(case.labeller.label(case.values, case.jump_off)[0])
-        concerns += _judge_label(case, label)
+        concerns += judge_label(case, label)
         columns, figures = _severity(case)
         row: list[Cell] = [spoken(case.label) or "none", spoken(label), *figures]
         exhibits: list[Exhibit] = [
@@ -156,19 +155,12 @@ class Scenarios(Validator):
             elif shares.starts_in_time < self.min_fidelity:
                 evidence = f"It starts on time in {shares.starts_in_time:.0%} of the paths."
                 yield Concern("warn", f"The {spoken(name)} stress often starts late.", evidence, action)
-
-    def _judge_speed(self, fastest: dict[str, float]) -> Iterator[Concern]:
-        def evidence(limit: float) -> str:
-            return listed(f"{name} by {times:.1f} times" for name, times in fastest.items() if times > limit)
-
-        if slips := evidence(self.max_move):
-            text = "Some values break away from the ones before."
-            seen = f"Against its largest move in history: {slips}."
-            yield Concern("fail", text, seen, "Check the values, their units and the history's vintage.")
-        elif fast := evidence(1):
-            text = "Some variables move faster than they ever have."
-            seen = f"Against its largest move in history: {fast}."
-            yield Concern("pass", text, seen, "Check that the loss models hold for such moves.")
+            elif shares.before_selection < 1 - self.min_fidelity:
+                evidence = f"Before selection, {percent(shares.before_selection)} of its paths met the rule."
+                text = f"The {spoken(name)} scenario comes from selecting paths more than from the model."
+                yield Concern(
+                    "pass", text, evidence, "Expect its paths to lie just beyond the rule's threshold."
+                )
 
 
 def _fidelity(case: Case, before_selection: float) -> Fidelity:
@@ -194,38 +186,10 @@ def _judge_support(support: dict[str, Support]) -> Iterator[Concern]:
     if extrapolated := [spoken(name) for name, evidence in support.items() if evidence.extrapolated]:
         yield Concern(
             "warn",
-            f"Extrapolated, with no example to learn from: {listed(extrapolated)}.",
+            f"The {listed(extrapolated)} paths are extrapolated: the model had no example to learn from.",
             "Neither the history nor the library holds such an episode.",
             "Have an economist review the paths, or add published scenarios as a library.",
         )
-
-
-def _judge_label(case: Case, by_rule: str) -> Iterator[Concern]:
-    if case.label == by_rule or case.label not in case.labeller.scenarios:
-        return
-    found = case.measures()
-    evidence = (
-        f"From the jump-off, unemployment rises by {max(found.unemployment_rise[0], 0):.1f} points at most, and "
-        f"output falls by {max(found.output_fall[0], 0):.1f}%."
-    )
-    # A scenario that starts in a rebound holds its downturn later, so every step is tried as the start.
-    steps = np.vstack([case.jump_off, case.values[0]])
-    downturn = max(
-        case.labeller.measure(steps[None, i + 1 :], steps[i]).adverse[0] for i in range(len(steps) - 1)
-    )
-    gross = found.severe[0] >= 1 if case.label == "baseline" else downturn < 1
-    text = f"The scenario is labelled {spoken(case.label)}, but the rule makes it {spoken(by_rule)}."
-    yield Concern(
-        "fail" if gross else "warn", text, evidence, "Confirm that it is as severe as its use needs."
-    )
-
-
-def _fastest_moves(case: Case) -> dict[str, float]:
-    """Each variable's largest one-period move, the first included, as a multiple of history's largest."""
-    link = Coordinates(case.variables).link
-    tables = link(np.vstack([case.jump_off, case.values[0]])), link(case.history.to_numpy(float))
-    times = ratio(*(np.nan_to_num(np.abs(np.diff(table, axis=0))).max(axis=0, initial=0) for table in tables))
-    return {v.name: float(t) for v, t in zip(case.variables, times, strict=True) if t > 0}
 
 
 def _severity(case: Case) -> tuple[list[str], list[Cell]]:

@@ -96,8 +96,8 @@ class Stability(Validator):
         metrics = {name: max((s.average for s in shifts), default=np.nan) for name, shifts in kinds.items()}
         seed, sample, redraw = (percent(share) or "an unknown share" for share in metrics.values())
         headline = (
-            f"Another seed moves the percentiles by up to {seed} of the band's width, and another sample by up "
-            f"to {sample}. Drawing the paths again moves them by up to {redraw}."
+            f"Averaged over the variables, another seed moves the percentiles by up to {seed} of the band's "
+            f"width, another sample by up to {sample}, and merely drawing the paths again by up to {redraw}."
         )
         table = Table(
             title="How far the percentiles move when the model is refitted",

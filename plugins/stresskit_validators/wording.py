@@ -9,6 +9,7 @@ import numpy as np
 
 from stresskit.evaluation.intervals import Interval
 from stresskit.evaluation.results import Finding, Outcome, Status
+from stresskit.evaluation.validator import threshold
 from stresskit.evaluation.verdicts import worst
 from stresskit.exhibits import Exhibit, Numbers
 
@@ -47,6 +48,13 @@ def conclude(
             for c in found
         ],
     )
+
+
+def one_sided_confidence() -> Any:
+    reason = (
+        "Each end of a 90% interval is a test at the usual 5% level, and each question asks about one end."
+    )
+    return threshold(0.9, reason, gt=0.5, lt=1)
 
 
 def finite(value: Any) -> float | None:

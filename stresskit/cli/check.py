@@ -4,6 +4,7 @@ from pathlib import Path
 
 from stresskit.cli import Exit
 from stresskit.cli.console import note, say, show
+from stresskit.cli.options import ReadFlags, stated
 from stresskit.exhibits import Table
 
 
@@ -13,9 +14,11 @@ def check(
     *,
     history: list[Path],
     out: Path | None = None,
+    scenario: str | None = None,
     label: str | None = None,
     suite: Path | None = None,
     strict: bool = False,
+    reading: ReadFlags = None,
 ) -> Exit:
     """Validate a scenario that was made elsewhere.
 
@@ -27,6 +30,8 @@ def check(
         The data up to its jump-off, or beyond. Repeat it to join several files.
     out
         A folder for the reports. Without one, the results are only printed.
+    scenario
+        The label or name of the one to check, where the file holds several.
     label
         What the scenario claims to be, where its table and file name do not say.
     suite
@@ -36,7 +41,9 @@ def check(
     """
     from stresskit.runs.check import check as check_scenario
 
-    checked = check_scenario(file, history, out, label=label, suite=suite)
+    checked = check_scenario(
+        file, history, out, scenario=scenario, label=label, suite=suite, **stated(reading)
+    )
     for change in checked.notes:
         note(f"Note: {change}")
     for result in checked.results:

@@ -120,6 +120,10 @@ class Context:
             )
         return answer_of(self._paths[name, scenario])
 
+    def replace_paths(self, name: str, scenario: str | None, paths: Paths) -> None:
+        """Make `paths` the run's sample, as after an overlay, so that the validators see what is handed on."""
+        self._paths[name, scenario] = paths
+
     def yardstick(self, last: int | None = None) -> Yardstick:
         """The scales that the history gives up to row `last`. They are the same for every generator."""
         return answer_of(self._yardstick(last))

@@ -13,11 +13,11 @@ from scipy.special import expit, logit, stdtrit
 from stresskit.arrays import Floats
 from stresskit.evaluation.statistics import mean_of, ratio
 
-WINDOWS_PER_WAVE = 1.5
-"""Faster waves are damped by the overlap itself, and would understate the variance."""
+WINDOWS_PER_WAVE = 2
+"""Faster waves are damped by the overlap itself, and would understate the variance. Set by simulation."""
 ORIGINS_PER_WAVE = 4
 """Errors persist even without overlap, because volatility does and because a refit serves many origins."""
-MIN_WAVES, MAX_WAVES = 2, 12
+MAX_WAVES = 12
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def margin(influence: Floats, overlap: float, confidence: float) -> float:
     """Half the width of the interval for the mean of a series, one value for each origin in order."""
     count = len(influence)
     waves = int(min(count / (WINDOWS_PER_WAVE * overlap), count / ORIGINS_PER_WAVE, MAX_WAVES))
-    if waves < MIN_WAVES:
+    if not waves:
         return float("nan")
     cosines = np.cos(np.pi * np.outer(np.arange(1, waves + 1), np.arange(count) + 0.5) / count)
     error = np.sqrt(2 * np.mean((cosines @ influence) ** 2)) / count

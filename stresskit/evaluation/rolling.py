@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stresskit.arrays import Booleans, Floats, Integers
+from stresskit.data.library import Scenario
 from stresskit.errors import PluginError, StresskitError
 from stresskit.evaluation import scores
 from stresskit.evaluation.attempts import Failure, attempt, seed_for
@@ -98,13 +99,16 @@ def _score_origins(piece: Piece, generator: Generator, yardstick: Yardstick) -> 
     arrays = piece.unscored("")
     problems = [""] * len(piece.origins)
     columns = piece.history.columns.get_indexer(pd.Index(yardstick.names))
+    known = yardstick.link(piece.history[yardstick.names].to_numpy(float))
+    latest = pd.DataFrame(known).ffill().to_numpy()
     for number, origin in enumerate(piece.origins):
         try:
             values = _forecast(piece, origin, generator, yardstick)
         except StresskitError as refusal:
             problems[number] = str(refusal)
             continue
-        by_cell, by_origin = _score(piece, origin, values, yardstick)
+        outcome = known[origin + 1 : origin + 1 + piece.horizon]
+        by_cell, by_origin = _score(piece, origin, values, yardstick, outcome, latest[origin])
         for name, cells in by_cell.items():
             arrays[name][number][: len(cells), columns] = cells
         for name, score in by_origin.items():
@@ -115,24 +119,21 @@ def _score_origins(piece: Piece, generator: Generator, yardstick: Yardstick) -> 
 def _forecast(piece: Piece, origin: int, generator: Generator, yardstick: Yardstick) -> Floats:
     """(n, steps that have come to pass, the yardstick's variables)."""
     came = piece.history.iloc[origin + 1 : origin + 1 + piece.horizon]
-    paths = generator.sample(
-        piece.n,
-        history=piece.history.iloc[: origin + 1],
-        given=came[list(piece.given)] if piece.given else None,
-        random_state=seed_for(piece.seed, "backtest", origin),
-    )
+    past = piece.history.iloc[: origin + 1]
+    # As a Scenario with its own history, a true crash is not mistaken for a change of vintage.
+    given = Scenario("actual", "", came[list(piece.given)], past) if piece.given else None
+    seed = seed_for(piece.seed, "backtest", origin)
+    paths = generator.sample(piece.n, history=past, given=given, random_state=seed)
     if paths.values.shape[1] < len(came):
         raise StresskitError(f"Its horizon is shorter than the backtest's {piece.horizon} steps.")
     return reorder(paths.values[:, : len(came)], paths.variables, yardstick.names).astype(float, copy=False)
 
 
 def _score(
-    piece: Piece, origin: int, values: Floats, yardstick: Yardstick
+    piece: Piece, origin: int, values: Floats, yardstick: Yardstick, outcome: Floats, start: Floats
 ) -> tuple[dict[str, Floats], dict[str, float]]:
-    steps = values.shape[1]
-    known = yardstick.link(piece.history[yardstick.names].to_numpy(float))
-    scale = yardstick.step_scale[:steps]
-    samples, outcome = yardstick.link(values), known[origin + 1 : origin + 1 + steps]
+    """`outcome` and the jump-off `start` are on the scoring scale."""
+    samples, scale = yardstick.link(values), yardstick.step_scale[: len(outcome)]
     fixed = np.isin(yardstick.names, piece.given)
     given_error = np.nanmax(np.abs(samples[..., fixed] - outcome[:, fixed]) / scale[:, fixed], initial=0.0)
     outcome = np.where(fixed | np.isnan(scale), np.nan, outcome)
@@ -144,7 +145,6 @@ def _score(
         "pit": np.where(np.isnan(samples[0]), np.nan, scores.rank_of(samples, outcome, rng)),
         **dict(zip(("lower", "median", "upper"), np.sort(values, axis=0)[positions], strict=True)),
     }
-    start = pd.DataFrame(known[: origin + 1]).ffill().to_numpy()[-1]
     joint = _joint_scores((samples - start) / scale, (outcome - start) / scale)
     return by_cell, {**joint, "given_error": float(given_error)}
 

@@ -37,6 +37,9 @@ class Validator(Settings):
     def check(self, context: "Context", generator: str) -> Outcome:
         """Test the generator that has this key in the run."""
 
+    def check_settings(self, context: "Context") -> None:
+        """Raise a `StresskitError` for a setting that does not fit the run. It stops the run before any test."""
+
     def thresholds(self) -> list[Threshold]:
         """The settings declared with `threshold`."""
         listed = []
@@ -51,6 +54,8 @@ class Validator(Settings):
 
 def planned_checks(validators: Mapping[str, Validator], context: "Context") -> list[tuple[str, str]]:
     """The (validator name, generator key) pairs that a run goes through."""
+    for validator in validators.values():
+        validator.check_settings(context)
     return [
         (name, key)
         for name, validator in validators.items()

@@ -44,6 +44,8 @@ class Yardstick:
 
 def reorder(values: Floats, names: Sequence[str], wanted: Sequence[str]) -> Floats:
     """Pick the last axis by name, with NaN for a name that is absent."""
+    if list(names) == list(wanted):
+        return values
     positions = pd.Index(names).get_indexer(pd.Index(wanted))
     return np.where(positions >= 0, values[..., positions], np.nan)
 

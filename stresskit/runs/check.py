@@ -63,34 +63,39 @@ def check(
     history: Place | Sequence[Place] | pd.DataFrame,
     out: Place | None = None,
     *,
+    scenario: str | None = None,
     label: str | None = None,
     suite: Place | Mapping[str, Any] | None = None,
+    **options: Any,
 ) -> Check:
     """Run the validators that need no generator on the scenario table in `file`. Reports go to `out`.
 
-    `history` must reach the scenario's jump-off. `label` says what the scenario claims to be, where its table
-    and file name do not. Of a `suite`, the reading options, variables, labels, validators and reporters apply.
+    `history` must reach the scenario's jump-off, and `options` are those of `read_history`. `scenario` chooses
+    among several in the file. `label` says what it claims to be, where the table and file name do not. Of a
+    `suite`, the reading options, variables, labels, validators and reporters apply.
     """
-    scenario = read_scenario(Path(file))
+    table = read_scenario(Path(file), scenario)
     if label is not None:
         if label not in SCENARIOS:
             raise unknown_name("label", label, SCENARIOS)
-        scenario = replace(scenario, label=label)
-    named = [] if suite is None or isinstance(suite, Mapping) else [Path(suite)]
-    tables = suite if isinstance(suite, Mapping) else read_toml(named[0]) if named else {}
-    sections = Sections.parse(tables, str(named[0]) if named else "the suite")
-    record, notes = _validate(scenario, history, sections, named)
+        table = replace(table, label=label)
+    files = [] if suite is None or isinstance(suite, Mapping) else [Path(suite)]
+    written = suite if isinstance(suite, Mapping) else read_toml(files[0]) if files else {}
+    sections = Sections.parse(written, str(files[0]) if files else "the suite")
+    beside = files[0].parent if files else Path()
+    validators = configure("validator", Validator, sections.validators, beside)
+    reporters = {} if out is None else configure("reporter", Reporter, sections.reporters, beside)
+    sections = sections.model_copy(update={"data": sections.data | options})
+    record, notes = _validate(table, history, sections, validators, files)
     if out is None:
         return Check(record, notes, None)
-    reporters = configure("reporter", Reporter, sections.reporters)
     with open_run_folder(out) as folder:
         return Check(record, notes, Run(Path(out), record, publish(record, reporters, folder, Path())))
 
 
 def _validate(
-    scenario: Scenario, history: Any, sections: Sections, suite_files: list[Path]
+    scenario: Scenario, history: Any, sections: Sections, configured: dict[str, Validator], files: list[Path]
 ) -> tuple[RunRecord, list[str]]:
-    configured = configure("validator", Validator, sections.validators)
     validators = {name: found for name, found in configured.items() if isinstance(found, ChecksScenarios)}
     if not validators:
         raise StresskitError("None of the suite's validators can check a table. Add [validators.scenarios].")
@@ -105,7 +110,8 @@ def _validate(
     labeller = Labeller(rule, inference.variables, periods_per_year(before.index))
     case = Case(scenario.label, table.to_numpy(float)[None], modelled, labeller)
     settings = {"label": scenario.label, "data": options, "variables": sections.variables, "labels": rule}
-    hashes = input_hashes([*scenario.sources, *reading.sources, *suite_files], Path())
+    named = [value for name in validators for _, value in configured[name] if isinstance(value, Path)]
+    hashes = input_hashes([*scenario.sources, *reading.sources, *files, *named], Path())
     used: list[tuple[PluginKind, str]] = [("validator", name) for name in validators]
     record = RunRecord(
         history=before,
