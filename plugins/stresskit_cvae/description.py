@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from stresskit.generators.support import Description, Support
+from stresskit.prose import spoken
 from stresskit_cvae.settings import Hyperparameters
 
 
@@ -46,7 +47,7 @@ def described(settings: Hyperparameters, support: Mapping[str, Support]) -> Desc
     if not settings.noise:
         limitations.append("It samples without its noise, so its bands are too narrow.")
     limitations += [
-        f"The history has no {name.replace('_', ' ')} episode, so that scenario is extrapolated."
+        f"The history has no {spoken(name)} episode, so that scenario is extrapolated."
         for name, found in support.items()
         if found.extrapolated
     ]

@@ -12,6 +12,7 @@ from stresskit.generators.training import Published, Training
 from stresskit_cvae.backbone import Backbone
 from stresskit_cvae.conditions import Conditions
 from stresskit_cvae.profiles import Cases, Profile, published_profile
+from stresskit_cvae.stylised import Stylised
 from stresskit_cvae.train import Examples
 
 # An epoch reads this many windows from each stretch of history as long as the horizon.
@@ -87,7 +88,7 @@ def aligned_examples(
 
 
 def library_misses(
-    tables: Mapping[str, Sequence[Published]], priors: Mapping[str, Profile], backbone: Backbone
+    tables: Mapping[str, Sequence[Published]], priors: Mapping[str, Profile], stylised: Stylised
 ) -> tuple[list[str], Floats, Floats]:
     """Each table's label, its miss of the profile that the other tables give, and its weight."""
     labels, misses, weights = [], [], []
@@ -95,10 +96,10 @@ def library_misses(
         newest = min(table.age for table in alike)
         for table in alike if len(alike) > 1 else ():
             others = published_profile(
-                priors[label], [other for other in alike if other is not table], backbone
+                priors[label], [other for other in alike if other is not table], stylised
             )
             labels.append(label)
-            misses.append(table.future - others.path(backbone.jump_off(table.start)))
+            misses.append(table.future - others.path(stylised.backbone.jump_off(table.start)))
             weights.append(0.5 ** ((table.age - newest) / _LIBRARY_HALF_LIFE))
     return labels, np.array(misses), np.array(weights)
 

@@ -13,7 +13,8 @@ from stresskit.generators.basis import Basis
 from stresskit.generators.particles import standard_normal
 from stresskit.generators.support import Support
 from stresskit.generators.training import Training
-from stresskit_cvae.backbone import Backbone, fit_backbone
+from stresskit_cvae.backbone import Backbone
+from stresskit_cvae.backbone_fit import fit_backbone
 from stresskit_cvae.conditions import UNLABELLED, Conditions
 from stresskit_cvae.examples import Windows, aligned_examples, joined, library_misses
 from stresskit_cvae.model import Component, Model
@@ -24,20 +25,11 @@ from stresskit_cvae.settings import Hyperparameters
 from stresskit_cvae.stylised import Stylised
 from stresskit_cvae.train import Examples, train
 
-T = dict(
-    centre=1.0,
-    size=0.8,
-    quiet=0.35,
-    loud=1.0,
-    drift=1.0,
-    named_drift=0.0,
-    lib_epochs=1.0,
-    pseudo=2.0,
-    base_centre=0.0,
-)
+# A named scenario's shocks stay within these multiples of the usual. Published tables alone would give none.
+_QUIETEST, _LOUDEST = 0.25, 1.15
 _FEWEST_WINDOWS = 4
 _CALIBRATION_PATHS = 2048
-# What a label's probability is drawn toward, with the weight of this many independent windows.
+# What a label's probability is drawn toward, with the weight of two independent windows.
 _USUAL_SHARES = {"baseline": 0.65, "adverse": 0.2, "severely_adverse": 0.08, "stagflation": 0.07}
 
 
@@ -123,14 +115,13 @@ class Fitting:
         labels = [UNLABELLED, *conditions.scenarios]
         shares = np.array([windows.labels.count(label) for label in labels], dtype=float)
         if self.training.is_one_history:
-            shares = shares / self.horizon + [T["pseudo"] * _USUAL_SHARES.get(label, 0) for label in labels]
+            shares = shares / self.horizon + [2 * _USUAL_SHARES.get(label, 0) for label in labels]
         mixture = self._plain(conditions.features(labels), shares / shares.sum())
         if not self.settings.backbone:
             return mixture
         centre, size = self._moments(model, mixture)
-        return replace(
-            mixture, centre=centre * T["centre"], gain=T["size"] / size, drift=np.array(T["drift"])
-        )
+        # The backbone sets the shocks' mean and size; the network sets their shape.
+        return replace(mixture, centre=centre, gain=1 / size, drift=np.array(1.0))
 
     def _named(
         self, model: Model, features: Floats, profile: Profile | None, published: bool = False
@@ -139,17 +130,18 @@ class Fitting:
         if not self.settings.backbone:
             return component
         centre, size = self._moments(model, component)
-        gain = size.clip(T["size"] * T["quiet"], T["size"] * T["loud"]) / size
+        gain = size.clip(_QUIETEST, _LOUDEST) / size
         if profile is None:
-            return replace(component, gain=gain, drift=np.array(T["drift"]))
-        return replace(component, centre=centre, gain=gain, profile=profile, drift=np.array(T["named_drift"]))
+            return replace(component, gain=gain, drift=np.array(1.0))
+        return replace(component, centre=centre, gain=gain, profile=profile)
 
     def _with_library(self, model: Model, profiles: Mapping[str, Profile], conditions: Conditions) -> Model:
         backbone = model.backbone
+        stylised = Stylised(self.basis, backbone, self.labeller, self.horizon)
         tables = {name: [t for t in self.training.library if t.label == name] for name in self.support}
         tables = {name: alike for name, alike in tables.items() if alike}
         priors = {name: profiles.get(name) or resting_profile(backbone, self.horizon) for name in tables}
-        labels, misses, weights = library_misses(tables, priors, backbone)
+        labels, misses, weights = library_misses(tables, priors, stylised)
         if labels:
             examples = aligned_examples(
                 misses, conditions.features(labels, aligned=True), weights, backbone, self.rng
@@ -158,10 +150,10 @@ class Fitting:
             settings = self.settings.model_copy(
                 update={"epochs": int(self.settings.epochs * T["lib_epochs"])}
             )
-            train(model.library_network, examples, backbone.correlation_root, settings, self.rng)
+            train(model.library_network, examples, backbone.correlation_root, self.settings, self.rng)
         components = dict(model.components)
         for name, alike in tables.items():
-            profile = published_profile(priors[name], alike, backbone)
+            profile = published_profile(priors[name], alike, stylised)
             components[name] = self._named(
                 model, conditions.features([name], aligned=True), profile, name in labels
             )
@@ -174,11 +166,11 @@ class Fitting:
         )
 
     def _moments(self, model: Model, component: Component) -> tuple[Floats, Floats]:
-        """The mean `(H, K)` of a component's shocks, and their mean absolute size `(K,)`."""
+        """The mean of a component's shocks and their size in usual shocks, both `(H, K)`."""
         rng = np.random.default_rng(0)
         mean, scale = model.decoded(standard_normal(rng, _CALIBRATION_PATHS, model.hidden_size), component)
         centre = mean.mean(axis=0, dtype=float)
-        return centre, np.sqrt(2 / np.pi) * np.hypot(mean - centre, scale).mean(axis=(0, 1), dtype=float)
+        return centre, np.hypot(mean - centre, scale).mean(axis=0, dtype=float)
 
 
 def history_scenarios(support: Mapping[str, Support], labeller: Labeller) -> list[str]:

@@ -32,7 +32,7 @@ class Component:
     centre: Floats
     """`(H, K)`, taken from the decoder's means."""
     gain: Floats
-    """`(K,)`, by which its shocks are multiplied."""
+    """`(H, K)`, by which its shocks are multiplied."""
     drift: Floats
     """The share of the backbone's drift uncertainty that applies."""
     published: Floats

@@ -15,7 +15,11 @@ from stresskit.generators.training import Published
 from stresskit_cvae.backbone import Backbone
 from stresskit_cvae.stylised import Stylised
 
-T = dict(textbook=2.0, level_hl=1.5, slope_hl=8.0, ridge=3.0, growth_ridge=30.0, hist=0.03)
+# The textbook counts as this many episodes.
+_TEXTBOOK_WEIGHT = 2
+# Half-lives of a table's weight, in years. A supervisor's last table says most about its next one.
+_LEVEL_HALF_LIFE, _SLOPE_HALF_LIFE = 1, 8
+# As multiples of the severe threshold.
 _SEVERE = 1.5
 _STAGFLATION = 0.85
 
@@ -66,7 +70,7 @@ class StressAxes:
             limit = 2 * np.maximum(backbone.shock, np.abs(prior).max(axis=0) / 2)
             counted = weights * ~np.isnan(evidence)
             change = (counted * np.nan_to_num(evidence - prior).clip(-limit, limit)).sum(axis=0)
-            change /= counted.sum(axis=0) + T["textbook"]
+            change /= counted.sum(axis=0) + _TEXTBOOK_WEIGHT
             # Years after its onset a history is telling of something else.
             change *= np.exp(-((years / stylised.labeller.rule.years) ** 4))
             smooth: Floats = gaussian_filter1d(
@@ -85,7 +89,10 @@ class StressAxes:
         return cls(stylised, calm, recession, inflation)
 
     def profile(self, severity: float, hot: float) -> Profile:
-        return Profile(self.calm.level + severity * self.recession + hot * self.inflation, self.calm.slope)
+        deviation = severity * self.recession + hot * self.inflation
+        cuts, floors = self.stylised.rate_cuts(deviation)
+        deviation = np.where((cuts > 0) & (deviation < 0), cuts * floors, deviation)
+        return Profile(self.calm.level + deviation, self.calm.slope - cuts)
 
     def named(self) -> dict[str, Profile]:
         rule = self.stylised.labeller.rule
@@ -107,11 +114,12 @@ def own_profile(resting: Profile, cases: Cases) -> Profile:
     )
 
 
-def published_profile(prior: Profile, tables: Sequence[Published], backbone: Backbone) -> Profile:
+def published_profile(prior: Profile, tables: Sequence[Published], stylised: Stylised) -> Profile:
     """Regress the tables on their jump-offs, cell by cell. Recent tables count most, and odd cells least.
 
     Where no table speaks, the history's profile moves with the cells that they do cover.
     """
+    backbone = stylised.backbone
     futures = np.array([table.future for table in tables])
     jump_offs = np.array([backbone.jump_off(table.start) for table in tables])[:, None]
     age = np.array([table.age for table in tables])[:, None, None]
@@ -119,10 +127,10 @@ def published_profile(prior: Profile, tables: Sequence[Published], backbone: Bac
     covered = known.any(axis=0)
     age = age - np.where(known, age, age.max()).min(axis=0)
     futures = np.nan_to_num(futures)
-    ridge = np.where(backbone.is_level, T["ridge"], T["growth_ridge"]) * backbone.shock**2
+    ridge = np.where(backbone.is_level, 1, 30) * backbone.shock**2
     slope, trust = prior.slope, known + 1e-12
     for _ in range(3):
-        weights = trust * 0.5 ** (age.clip(0) / T["slope_hl"])
+        weights = trust * 0.5 ** (age.clip(0) / _SLOPE_HALF_LIFE)
         spread = jump_offs - _mean(jump_offs, weights)
         expected = prior.slope * backbone.is_level
         slope = expected + (weights * spread * (futures - expected * jump_offs)).sum(axis=0) / (
@@ -133,11 +141,12 @@ def published_profile(prior: Profile, tables: Sequence[Published], backbone: Bac
         errors = (levels - _mean(levels, weights)) ** 2
         usual = _mean(np.sqrt(errors), weights) ** 2 + (backbone.shock / 4) ** 2
         trust = known / (1 + errors / usual / 4) + 1e-12
-    weights = trust * 0.5 ** (age.clip(0) / T["level_hl"])
+    weights = trust * 0.5 ** (age.clip(0) / _LEVEL_HALF_LIFE)
     typical = jump_offs[np.argmin([table.age for table in tables]), 0]
-    change = backbone.follow(
-        np.where(covered, _mean(levels, weights) + slope * typical - prior.path(typical), np.nan)
-    )
+    change = np.where(covered, _mean(levels, weights) + slope * typical - prior.path(typical), np.nan)
+    change = stylised.with_companions(change)
+    # Designed shocks are far larger than those that the correlations were measured on.
+    change = backbone.follow(change) * np.where(np.isnan(change).all(axis=0), 0.5, 1)
     for step in range(len(slope)):
         carried = slope[step - 1] * backbone.persistence if step else prior.slope[0]
         slope[step] = np.where(
@@ -153,8 +162,8 @@ def _calm_profile(stylised: Stylised) -> Profile:
         v.role == "unemployment" or (v.kind == "interest_rate" and v.base is None)
         for v in stylised.basis.variables
     ]
-    quickest = 0.4 ** (4 / stylised.labeller.periods_per_year)
-    pace = np.where(backbone.is_level, backbone.persistence, np.minimum(backbone.persistence, quickest))
+    slowest = np.where(backbone.is_level, 0.85, 0.4) ** (4 / stylised.labeller.periods_per_year)
+    pace = np.minimum(backbone.persistence, slowest)
     slope = np.where(stays & backbone.is_level, 1, pace) ** steps
     return Profile(backbone.rest * (1 - slope) + backbone.follow(stylised.calm()), slope)
 

@@ -125,9 +125,9 @@ class Labeller:
     def measure(self, values: Floats, jump_off: Floats) -> Measures:
         """Read paths `(n, H, D)` that follow `jump_off`, `(D,)` or `(n, D)`. Gaps are passed over."""
         values, rule = values[:, : self.span], self.rule
-        rise = np.nan_to_num(self._change("unemployment", values, jump_off))
-        fall = -100 * np.expm1(np.nan_to_num(self._change("output", values, jump_off)).clip(None, 1e3) / 100)
-        prices = self._change("inflation", values, jump_off)
+        rise = np.nan_to_num(self.change("unemployment", values, jump_off))
+        fall = -100 * np.expm1(np.nan_to_num(self.change("output", values, jump_off)).clip(None, 1e3) / 100)
+        prices = self.change("inflation", values, jump_off)
         adverse = np.maximum(rise / rule.adverse_unemployment_rise, fall / rule.adverse_output_fall)
         severe = np.maximum(rise / rule.severe_unemployment_rise, fall / rule.severe_output_fall)
         worst = severe.argmax(axis=1)
@@ -215,7 +215,7 @@ class Labeller:
             "adverse",
         )
 
-    def _change(self, role: str, values: Floats, jump_off: Floats) -> Floats:
+    def change(self, role: str, values: Floats, jump_off: Floats) -> Floats:
         """Since the jump-off: in points for unemployment, in 100·log for output and prices."""
         i = next((i for name, i in self.roles.items() if name == role), None)
         if i is None:

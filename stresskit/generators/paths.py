@@ -16,6 +16,8 @@ from stresskit.errors import StresskitError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from stresskit.generators.conditions import PathCondition
+
 FORECAST = "forecast"
 PATH_COLUMNS = ("scenario", "path", "period")
 
@@ -31,6 +33,8 @@ class Paths:
     """The table that the paths jump off from."""
     diagnostics: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    conditions: tuple[PathCondition, ...] = ()
+    """What every path was made to meet, the scenario's rule included."""
 
     def __len__(self) -> int:
         return len(self.values)

@@ -123,7 +123,11 @@ class Preparation:
 
     def _published(self, library: Library, levels: Floats) -> Iterator[Published]:
         index = pd.PeriodIndex(self.history.index)
-        usable = [s for s in library.known_at(index[-1]) if s.jump_off.freq == index.freq]
+        usable = [
+            s.named_as(self.history.columns)
+            for s in library.known_at(index[-1])
+            if s.jump_off.freq == index.freq
+        ]
         baselines = {s.jump_off: s for s in usable if s.label == "baseline"}
         for scenario in usable:
             rows = (scenario.jump_off - index[0]).n + 1

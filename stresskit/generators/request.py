@@ -22,6 +22,7 @@ from stresskit.generators.paths import Paths
 from stresskit.generators.protocols import CanCondition
 from stresskit.generators.sampling import Drawer, Sampler
 from stresskit.generators.threads import single_threaded
+from stresskit.prose import spoken
 
 if TYPE_CHECKING:
     from stresskit.generators.base import Generator
@@ -76,7 +77,7 @@ def build_sampler(
             template.diagnostics["plausibility"] = source.plausibility
             if source.plausibility < 0.01:
                 template.notes.append(
-                    f"Under 1% of the model's {template.name} paths are as unusual as the given values, so the "
+                    f"Under 1% of the model's {spoken(template.name)} paths are as unusual as the given values, so the "
                     "other variables are an extrapolation."
                 )
 
@@ -104,7 +105,7 @@ def _scenario_notes(generator: Generator, scenario: str | None) -> list[str]:
         return []
     if isinstance(scenario, str) and scenario in generator.scenarios_:
         if generator.scenarios_[scenario].extrapolated:
-            return [f"The history has no {scenario} episode, so the scenario is extrapolated."]
+            return [f"The history has no {spoken(scenario)} episode, so the scenario is extrapolated."]
         return []
     if scenario in generator.empty_labels_:
         if generator.learns_labels:

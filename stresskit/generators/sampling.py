@@ -200,5 +200,11 @@ class Sampler:
             size = effective_sample_size(draws.values, draws.groupings) if draws.groupings else n
             diagnostics["effective_sample_size"] = float(size)
             if size < n / 10:
-                notes.append(f"The {n:,} paths differ but are related: they are worth about {size:,.0f}.")
-        return replace(self.template, values=draws.values, diagnostics=diagnostics, notes=notes)
+                notes.append(f"The {n:,} paths are related, and worth about {size:,.0f} independent ones.")
+        return replace(
+            self.template,
+            values=draws.values,
+            diagnostics=diagnostics,
+            notes=notes,
+            conditions=tuple(self.conditions),
+        )

@@ -10,8 +10,8 @@ from stresskit.generators.particles import Lineage, Mover, standard_normal
 
 RAREST = 1e-12
 _KEPT_SHARE = 0.1
-_MOVES = 5
-_FINAL_MOVES = 15
+_MOVES = 8
+_FINAL_MOVES = 40
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,151 @@
+"""Estimating the backbone.
+
+Each series is regressed on every series' last value, last change and distance from its three-year average. The
+priors depend on what a series is: rates are close to random walks, levels have momentum, growth returns to its
+mean, and asset prices owe little to anything else. The figures are for quarters, and docs/ablation.md says on
+which data they were chosen.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stresskit.arrays import Booleans, Floats
+from stresskit.generators.autoregression import (
+    Prior,
+    Regression,
+    fit_autoregression,
+    robust_spread,
+    shrunken_covariance,
+)
+from stresskit.generators.basis import Basis
+from stresskit.generators.dynamics import Dynamics, square_root
+from stresskit.generators.training import Training
+from stresskit_cvae.backbone import CLIPPED_AT, Backbone, lagged_states
+
+_HALF_LIFE_YEARS = 40
+_MEMORY_YEARS = 3
+_TAIL = 8
+# Half-lives in years: of past shocks in the recent volatility, and of that volatility in a path.
+_VOLATILITY_HALF_LIVES = np.array([1 / 3, 1.5])
+_VOLATILITY_WEIGHT = 0.5
+
+
+@dataclass(frozen=True)
+class Kinds:
+    """Which prior each state gets."""
+
+    level: Booleans
+    rate: Booleans
+    prices: Booleans
+    asset: Booleans
+
+    @classmethod
+    def of(cls, basis: Basis) -> "Kinds":
+        variables = basis.variables
+        level = np.array([not v.differenced and v.kind != "growth_rate" for v in variables])
+        rate = np.array([v.kind == "interest_rate" and v.base is None for v in variables])
+        prices = np.array([v.category == "prices" or v.role == "inflation" for v in variables])
+        asset = np.array([v.category in ("equity", "exchange_rate", "commodity") for v in variables])
+        return cls(level, rate, prices & ~level, asset & ~level)
+
+
+def fit_backbone(training: Training, basis: Basis, periods_per_year: int) -> Backbone:
+    states, depth, quarters = training.completions[0], training.depth, 4 / periods_per_year
+    rows = np.flatnonzero(depth > 2)
+    memory = int(min(max(3, _MEMORY_YEARS * periods_per_year), depth.max()))
+    last, second, older = (lagged[rows] for lagged in lagged_states(states, depth, memory - 3))
+    weights = np.ones(len(rows))
+    if training.is_one_history:
+        weights = 0.5 ** ((rows[-1] - rows) / periods_per_year / _HALF_LIFE_YEARS)
+    plain = Regression(states[rows], last, rows, training.observed[rows])
+    counted = weights[:, None] * plain.observed + 1e-9
+    correlation, shock = plain.persistence()
+    kinds = Kinds.of(basis)
+    rest = _rest(plain.targets, counted, basis)
+
+    slow = (last + second + older) / memory - last
+    regressors = np.hstack([last - rest, last - second, slow, np.ones((len(rows), 1))])
+    regression = Regression(plain.targets - rest, regressors, rows, plain.observed)
+    prior = _prior(kinds, correlation, shock, quarters)
+    fitted = fit_autoregression(regression, prior, weights, _TAIL)
+    on_last, on_change, on_slow = fitted.lags
+    on_each = on_slow / memory
+    lags = np.array([on_last + on_change - on_slow + on_each, on_each - on_change, on_each])
+    lags = _stable(lags, memory - 3)
+
+    residuals = fitted.residuals(regression)
+    spread = robust_spread(residuals, counted)
+    clipped = (residuals / spread).clip(-CLIPPED_AT, CLIPPED_AT)
+    covariance = shrunken_covariance(clipped, weights)
+    sizes = np.sqrt(np.diag(covariance))
+    drift = np.select([kinds.level, kinds.asset], [0.08, 0.06], 0.15) * np.sqrt(quarters)
+    fades = 0.5 ** (1 / periods_per_year / _VOLATILITY_HALF_LIVES)
+    return Backbone(
+        lags=lags,
+        reach=memory - 3,
+        intercept=fitted.intercept + rest - rest @ (lags[0] + lags[1] + (memory - 2) * lags[2]),
+        correlation_root=square_root(covariance / np.outer(sizes, sizes)),
+        shock=spread * np.where(kinds.level, 0.9, 1),
+        drift=drift * min(1, np.sqrt(50 * periods_per_year / len(rows))),
+        rest=rest,
+        persistence=np.diag(prior.mean).clip(0, 1),
+        is_level=kinds.level,
+        volatility_memory=np.array(
+            [fades[0], _VOLATILITY_WEIGHT * training.is_one_history / max(1, quarters**0.5), fades[1]]
+        ),
+    )
+
+
+def _rest(states: Floats, weights: Floats, basis: Basis) -> Floats:
+    """A mean that outliers barely move. An exchange rate has no trend."""
+    mean = np.average(states, axis=0, weights=weights)
+    spread = robust_spread(states, weights)
+    mean += np.average((states - mean).clip(-2 * spread, 2 * spread), axis=0, weights=weights)
+    trendless = [v.category == "exchange_rate" and v.differenced for v in basis.variables]
+    return np.where(trendless, -basis.center[basis.kept] / basis.scale, mean)
+
+
+def _prior(kinds: Kinds, correlation: Floats, shock: Floats, quarters: float) -> Prior:
+    """On the last value, the last change and the slow average, for periods of so many `quarters`."""
+    level, rate, asset, width = kinds.level, kinds.rate, kinds.asset, len(shock)
+    slow = np.select([level | asset, kinds.prices], [0, 0.2], 0.07)
+    # A sample autocorrelation understates persistence.
+    lasting = np.minimum(correlation + 0.025 * quarters, 0.96**quarters)
+    last = np.select(
+        [rate, level, asset], [0.985**quarters, lasting, 0.05], correlation + slow * (1 - correlation)
+    )
+    smooth = ((np.maximum(correlation, 0) ** (1 / quarters) - 0.8) / 0.15).clip(0, 1)
+    momentum = 0.55 * level * smooth * min(quarters, 1 / quarters) ** 0.5
+    mean = np.vstack([np.diag(last), np.diag(momentum), np.diag(slow), np.zeros(width)])
+
+    # Prior standard deviations: of a series' own coefficient, and of its coefficient in others' equations.
+    on_last = (
+        np.select([rate, level], [0.01 * quarters, 0.03 * quarters], 0.1),
+        np.where(level, 0.007 * quarters, 0.085),
+    )
+    on_change = np.where(level, 0.2, 0.13), np.where(level, 0.085, 0.033)
+    on_slow = np.full(width, 0.065), np.full(width, 0.033 * min(1, quarters))
+    # The others together may explain the same share however many they are.
+    openness = np.sqrt(16 / max(width, 8)) * np.where(asset, 0.2, 1)
+    penalties = [
+        (shock[:, None] / np.where(np.eye(width, dtype=bool), own, cross[:, None] * openness)) ** 2
+        for own, cross in (on_last, on_change, on_slow)
+    ]
+    return Prior(mean, np.vstack([*penalties, np.where(level | asset, 140 / quarters, 1)]))
+
+
+def _stable(lags: Floats, reach: int) -> Floats:
+    """Damp the lags until a shock no longer grows over the long run."""
+    width = lags.shape[1]
+    steps = 25 * (reach + 3)
+    noise = np.zeros((4, steps + 1, width))
+    noise[:, 0] = np.random.default_rng(0).standard_normal((4, width))
+    for _ in range(100):
+        dynamics = Dynamics(lags[None], np.eye(width)[None], np.zeros(width), reach=reach)
+        with np.errstate(over="ignore", invalid="ignore"):
+            size = np.abs(dynamics.simulate(np.zeros((1, 1, width)), noise)).max(axis=(0, 2))
+        if size[-steps // 5 :].max() <= size[: steps // 5].max():
+            break
+        lags = lags * 0.997
+    return lags
