@@ -19,6 +19,7 @@ class Pdf(Reporter):
         data = {
             "title": printable(document.title),
             "subtitle": printable(document.subtitle),
+            "brief": document.brief,
             "summary": [_plain(block) for block in document.summary],
             "body": [_plain(block) for block in document.body],
         }

@@ -38,7 +38,7 @@ def draw_heat_map(heat_map: HeatMap) -> Sheet:
     down = max(1, math.ceil(len(heat_map.matrices) / across))
     above = 2 * LINE + 0.08 if any(1.1 * text_width(name) > width for name in heat_map.matrices) else 0.22
     angle = 50 if cell >= 0.2 else 90
-    sheet = Sheet(down * (above + height) + math.sin(math.radians(angle)) * below)
+    sheet = Sheet(down * (above + height) + math.sin(math.radians(angle)) * below + 0.08)
 
     low, high = heat_map.limits
     colours = ScalarMappable(Normalize(low, high), _DIVERGING if low < 0 < high else _SEQUENTIAL)

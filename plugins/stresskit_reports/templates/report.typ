@@ -40,7 +40,8 @@
 #let tabulate(part) = {
   set text(size: 0.85em)
   set par(leading: 0.48em)
-  set table.cell(breakable: false)
+  // Rows stay whole, unless one might be taller than a page.
+  set table.cell(breakable: part.rows.flatten().any(cell => cell.text.len() > 700))
   let aligned(x) = part.columns.at(x).align
   table(
     columns: part.columns.map(column => column.share * 100%),
@@ -57,9 +58,8 @@
 #let facts(rows) = {
   set text(size: 0.9em)
   set par(leading: 0.48em)
-  set table.cell(breakable: false)
   let blank(y) = rows.at(y).at(1) == ""
-  block(breakable: not blank(0), above: 0.7em, below: 1.3em, table(
+  block(breakable: rows.flatten().join("").len() > 1200, above: 0.7em, below: 1.3em, table(
     columns: (24%, 1fr),
     inset: (_, y) => (left: 0pt, right: 6pt, y: if blank(y) { 1.3em } else { 0.5em }),
     stroke: (_, y) => if blank(y) { (bottom: 0.5pt + colour("muted")) } else { (y: hairline) },
@@ -111,14 +111,14 @@
   let size = (10pt, 9.5pt, 9pt, 8.5pt).find(fits)
   first-page(if size == none { 8pt } else { size })
 })
-#pagebreak()
+#if not data.brief { pagebreak() }
 
 #heading(outlined: false, bookmarked: true)[Contents]
 #show outline.entry.where(level: 1): set block(above: 0.95em)
 #show outline.entry.where(level: 1): set text(weight: 600)
 #set outline.entry(fill: text(weight: 400, fill: colour("rule"), repeat([.], gap: 0.2em)))
 #outline(title: none, indent: 28pt)
-#pagebreak(weak: data.body.len() == 0)
+#pagebreak(weak: true)
 
 // A section's opening paragraph stays with the verdict or figure that it introduces.
 #for (index, item) in data.body.enumerate() {

@@ -123,6 +123,11 @@ class Document:
         return [*self.summary, *self.body]
 
     @property
+    def brief(self) -> bool:
+        """Whether the contents are too few to need a page of their own."""
+        return len(self.contents) <= 15
+
+    @property
     def contents(self) -> list[Heading]:
         return [block for block in self.blocks if isinstance(block, Heading)]
 

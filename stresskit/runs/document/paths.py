@@ -46,8 +46,13 @@ def scenario_sections(outline: Outline, record: RunRecord, fans: Fans) -> None:
         outline.text(f"The model produced no paths. {subject.error or ''}".strip())
         return
     names = _shown(record, fans)
-    if others := len(next(iter(subject.paths.values())).variables) - len(names):
-        outline.text(f"The charts show {len(names)} main variables. The annex has the other {others}.")
+    others = len(subject.paths[FORECAST].variables) - len(names)
+    outline.text(
+        "Probabilities come from the forecast alone. A named scenario says what its label means, not how "
+        "likely it is."
+        + f" The charts show {len(names)} main variables, and the annex the other {others}."
+        * bool(others)
+    )
     if len(fans) > 1:
         outline.section("The scenarios side by side")
         outline.exhibit(_side_by_side(record, fans, names, "Median of each scenario"))
@@ -136,9 +141,8 @@ def _account(paths: Paths) -> str:
     else:
         sentences = [f"The {spoken(paths.scenario)} scenario has {drawn}."]
     if (share := paths.diagnostics.get("share_meeting_rule")) is not None:
-        sentences.append(
-            f"Before any selection, {100 * share:.3g}% of the model's draws met the scenario's rule."
-        )
+        portion = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+        sentences.append(f"Before any selection, {portion} of the model's draws met the scenario's rule.")
     return " ".join([*sentences, *paths.notes])
 
 

@@ -31,7 +31,7 @@ def omissions(outline: Outline, assessment: Assessment) -> None:
     record = assessment.record
     omitted = [
         *(f"{r.title}: {r.summary}" for r in assessment.results if r.status in ("skipped", "error")),
-        *(f"{titled(name)}: The suite leaves this test out." for name in record.not_run),
+        *([f"Left out of the suite: {', '.join(record.not_run)}."] if record.not_run else []),
         *record.provenance.plugin_problems,
     ]
     outline.bullets(omitted, "Tests not run, or not completed")

@@ -12,12 +12,6 @@ from stresskit.runs.document.outline import Outline
 from stresskit.runs.document.results import tests_of
 from stresskit.runs.record import GeneratorRecord, RunRecord
 
-_ANY_MODEL = (
-    "A model learns from the crises that its history holds. It cannot foresee one of a new kind.",
-    "A named scenario is a condition placed on the paths. It has no probability: those come from the "
-    "forecast.",
-)
-
 
 def soundness_chapter(outline: Outline, assessment: Assessment) -> None:
     record, subject = assessment.record, assessment.record.subject
@@ -38,11 +32,13 @@ def soundness_chapter(outline: Outline, assessment: Assessment) -> None:
 def limitations(outline: Outline, record: RunRecord) -> None:
     description = record.subject.description
     outline.section("Limitations")
+    outline.text(
+        "Any such model learns from the crises that its history holds, and cannot foresee a new kind."
+    )
     if description and description.limitations:
-        outline.bullets(description.limitations, "Of this model")
+        outline.bullets(description.limitations, "This model's own limitations")
     else:
         outline.text("The generator states no limitations of its own, which does not mean that it has none.")
-    outline.bullets(_ANY_MODEL, "Of any such model")
 
 
 def _method(generator: GeneratorRecord) -> str:

@@ -33,7 +33,10 @@ _OVERALL: dict[Status, str] = {
 
 
 def run_summary(page: Outline, assessment: Assessment, fans: Fans) -> None:
-    _opening(page, assessment, "model")
+    untested = sum(verdict.status == "skipped" for verdict in assessment.verdicts.uses.values())
+    _opening(
+        page, assessment, "model", f" No test covered {untested} of its {len(USES)} uses." * bool(untested)
+    )
     page.table(
         "Verdict for each use of the model",
         ["Use", "Verdict", "Basis"],
@@ -69,13 +72,13 @@ def check_summary(page: Outline, assessment: Assessment) -> None:
     _not_run(page, assessment)
 
 
-def _opening(page: Outline, assessment: Assessment, what: str) -> None:
+def _opening(page: Outline, assessment: Assessment, what: str, caveat: str = "") -> None:
     page.chapter("Summary", "summary")
     status = assessment.verdicts.overall.status
     counts = Counter(result.status for result in assessment.results)
     tally = listed((f"{counts[key]} {word}" for key, word in _TALLY.items() if counts[key]), len(_TALLY))
     of_all = f" Of {counted(len(assessment.results), 'test')}, {tally}." if tally else ""
-    page.callout(status, f"{_OVERALL[status].format(what)}.{of_all}")
+    page.callout(status, f"{_OVERALL[status].format(what)}.{of_all}{caveat}")
     if errors := assessment.record.errors:
         page.callout("error", _short(" ".join(errors)))
 

@@ -67,7 +67,7 @@
 {% macro picture(figure) %}
 {% set relationship, image = pictures[figure.number] %}
 {% set size %}cx="{{ text_width * 635 }}" cy="{{ text_width * 635 * image.px_height // image.px_width }}"{% endset %}
-<w:r><w:drawing><wp:inline>
+<w:r><w:drawing><wp:inline distT="0" distB="0" distL="0" distR="0">
   <wp:extent {{ size }}/>
   <wp:docPr id="{{ figure.number }}" name="{{ figure.label }}" descr="{{ figure.exhibit.title }}"/>
   <a:graphic><a:graphicData uri="http://schemas.openxmlformats.org/drawingml/2006/picture"><pic:pic>
@@ -124,7 +124,7 @@
 {% for block in document.summary %}{{ show(block, loop.index) }}{% endfor %}
 
 {# Links without page numbers, which only Word itself could work out. #}
-{{ paragraph("TOCHeading", run("Contents"), new_page=true) }}
+{{ paragraph("TOCHeading", run("Contents"), new_page=not document.brief) }}
 {% for heading in document.contents %}
 {% set link %}<w:hyperlink w:anchor="{{ heading.anchor }}">{{ numbered(heading) }}</w:hyperlink>{% endset %}
 {{ paragraph("TOC" ~ heading.level, link) }}
