@@ -147,9 +147,6 @@ class Fitting:
                 misses, conditions.features(labels, aligned=True), weights, backbone, self.rng
             )
             model = replace(model, library_network=deepcopy(model.network))
-            settings = self.settings.model_copy(
-                update={"epochs": int(self.settings.epochs * T["lib_epochs"])}
-            )
             train(model.library_network, examples, backbone.correlation_root, self.settings, self.rng)
         components = dict(model.components)
         for name, alike in tables.items():

@@ -61,30 +61,31 @@ class Decoder(nn.Module):
         states = self.states(torch.cat([z, embedding], dim=1))
         read, weights = [states], [self.output.weight]
         if self.skip:
-            read.append(z.T.expand(self.horizon, -1, -1))
+            read.append(z.T[:, None].expand(-1, self.horizon, -1))
         if self.trend is not None:
-            time = torch.linspace(-0.5, 0.5, self.horizon, device=z.device)[:, None, None]
-            read += [conditions.T.expand(self.horizon, -1, -1), conditions.T * time]
+            time = torch.linspace(-0.5, 0.5, self.horizon, device=z.device)[:, None]
+            read += [conditions.T[:, None].expand(-1, self.horizon, -1), conditions.T[:, None] * time]
             weights.append(self.trend.weight)
-        weight = torch.cat(weights, dim=1).expand(self.horizon, -1, -1)
-        output = torch.baddbmm(self.output.bias[:, None], weight, torch.cat(read, dim=1)).permute(2, 0, 1)
+        inputs = torch.cat(read) if len(read) > 1 else states
+        output = torch.cat(weights, dim=1).mm(inputs.flatten(1)).add_(self.output.bias[:, None])
+        output = output.view(-1, self.horizon, len(z)).permute(2, 1, 0)
         mean, log_scale = output[..., : self.width], output[..., self.width :]
         if not log_scale.shape[-1]:
             return Cells(mean, torch.full_like(mean, math.log(_FIXED_VARIANCE) / 2))
         return Cells(mean, log_scale.clamp(*_LOG_SCALE_RANGE))
 
     def states(self, code: Tensor) -> Tensor:
-        """`(H, hidden, n)`. With paths last, every gate is one contiguous block."""
-        state = self.initial(code).T
-        size, memory, states = len(state), torch.zeros_like(state.contiguous()), []
+        """`(hidden, H, n)`. With paths last, every gate is one contiguous block."""
+        state = self.initial(code).T.contiguous()
+        memory, states = torch.zeros_like(state), []
         for _ in range(self.horizon):
-            gates = torch.addmm(self.gates.bias[:, None], self.gates.weight, state)
-            opened, candidate = gates.split(3 * size)
-            write, forget, show = opened.sigmoid().chunk(3)
-            memory = torch.addcmul(forget * memory, write, candidate.tanh())
-            state = show * memory.tanh()
+            gates = self.gates.weight.mm(state).add_(self.gates.bias[:, None]).sigmoid_()
+            write, forget, show, candidate = gates.chunk(4)
+            # 2σ(x) − 1 is tanh(x / 2), and several times quicker than torch's tanh.
+            memory = torch.addcmul(forget * memory - write, write, candidate, value=2)
+            state = torch.addcmul(-show, show, (2 * memory).sigmoid_(), value=2)
             states.append(state)
-        return torch.stack(states)
+        return torch.stack(states, dim=1)
 
 
 class Network(nn.Module):
