@@ -21,7 +21,7 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 # A new process spends some seconds on imports, so less work than this is quicker without one.
-WORTH_A_POOL_SECONDS = 10.0
+WORTH_A_POOL_SECONDS = 15.0
 
 
 class Workers:
@@ -33,6 +33,7 @@ class Workers:
     def __init__(self, count: int | None = 1, dask: str | None = None, progress: bool = False) -> None:
         self.count = count
         self.dask = dask
+        self._seconds_alone = 0.0
         self._pool_is_running = False
         self._client: Any = None
         self._resources = ExitStack()
@@ -84,18 +85,25 @@ class Workers:
             self._bars.remove_task(bar)
 
     def _on_this_machine(self, tasks: list[partial[Answer]]) -> Iterator[Answer]:
-        started = time.perf_counter()
+        spent = 0.0
         for done, task in enumerate(tasks):
             left = len(tasks) - done
-            if left > 1 and self._pool_pays((time.perf_counter() - started) * left / max(done, 1)):
+            if left > 1 and self._pool_pays(spent * left / max(done, 1)):
                 yield from self._in_pool(tasks[done:])
                 return
-            yield task()
+            started = time.perf_counter()
+            answer = task()
+            seconds = time.perf_counter() - started
+            spent += seconds
+            self._seconds_alone += seconds
+            yield answer
 
     def _pool_pays(self, seconds_left: float) -> bool:
         if self.count is not None:
             return self.count > 1
-        return joblib.cpu_count() > 1 and (self._pool_is_running or seconds_left > WORTH_A_POOL_SECONDS)
+        # Work comes in many short lists, so what has been done is the best guess at what is to come.
+        enough = self._seconds_alone + seconds_left > WORTH_A_POOL_SECONDS
+        return self._pool_is_running or (enough and joblib.cpu_count() > 1)
 
     def _in_pool(self, tasks: list[partial[Answer]]) -> Iterator[Answer]:
         self._pool_is_running = True

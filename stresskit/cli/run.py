@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import stresskit
 from stresskit.cli import Exit
 from stresskit.cli.console import note, say, show
-from stresskit.exhibits import Table
+from stresskit.exhibits import Cell, Table
 
 if TYPE_CHECKING:
     from stresskit.runs.finished import Run
@@ -44,10 +44,17 @@ def run(
 
 def conclude(finished: Run, strict: bool) -> Exit:
     """Print the verdicts and where the report is, and choose the exit status."""
-    statuses = finished.to_frame()
-    show(Table(title="Verdicts", columns=["", *statuses], rows=statuses.reset_index().to_numpy().tolist()))
+    subject = finished.verdicts.generator
+    tests: list[list[Cell]] = [[r.validator, r.status] for r in finished.results if r.generator == subject]
+    show(Table(title=f"Tests of {subject}", columns=["Validator", "Status"], rows=tests))
+    verdicts: list[list[Cell]] = [
+        [each.generator, each.overall.status, *(verdict.status for verdict in each.uses.values())]
+        for each in finished.all_verdicts
+    ]
+    uses = [use.capitalize() for use in finished.verdicts.uses]
+    show(Table(title="Verdicts", columns=["Generator", "Overall", *uses], rows=verdicts))
     overall = finished.verdicts.overall
-    say(f"{finished.verdicts.generator}: {overall.status}. {overall.reason}")
+    say(f"{subject}: {overall.status}. {overall.reason}")
     for key, generator in finished.record.generators.items():
         if generator.error and not generator.crashed:
             note(f"Warning: {key} cannot use this data. {generator.error}")

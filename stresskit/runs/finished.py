@@ -30,7 +30,11 @@ class Run:
     @property
     def verdicts(self) -> Verdicts:
         """Overall and for each use, on the generator under validation."""
-        return stored_results(self.record).verdicts[0]
+        return self.all_verdicts[0]
+
+    @property
+    def all_verdicts(self) -> list[Verdicts]:
+        return stored_results(self.record).verdicts
 
     @property
     def errors(self) -> list[str]:
@@ -62,7 +66,7 @@ class Run:
                 **{f"use: {use}": verdicts.uses[use].status for use in get_args(Use)},
                 "overall": verdicts.overall.status,
             }
-            for verdicts in stored_results(self.record).verdicts
+            for verdicts in self.all_verdicts
         }
         return pd.DataFrame(columns).fillna("")
 
