@@ -103,8 +103,8 @@ def _get(url: str, timeout: float) -> bytes:
         raise _BadFile(f"the server answered {error.code} {error.reason}") from None
     except (URLError, TimeoutError, ValueError) as error:
         raise StresskitError(
-            f"Cannot download {url}: {getattr(error, 'reason', error)}. Check the address and the connection, "
-            "or raise --timeout. Files already saved are kept."
+            f"Cannot download {url}: {getattr(error, 'reason', error)}. Check the address and the "
+            "connection, or raise --timeout. Files already saved are kept."
         ) from None
     except (HTTPException, OSError):
         raise _BadFile("the download was cut off") from None

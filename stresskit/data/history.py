@@ -39,7 +39,7 @@ def as_history(frame: pd.DataFrame) -> pd.DataFrame:
     names = pd.Index([str(name) for name in frame.columns])
     values = frame.to_numpy(dtype=float, na_value=np.nan)
     _check_cells(values, periods, names)
-    steps = np.diff(periods.asi8)  # type: ignore[attr-defined]
+    steps = np.diff(periods.asi8)
     if (
         periods is frame.index
         and (steps == 1).all()
@@ -88,7 +88,7 @@ def _periods(index: pd.PeriodIndex | pd.DatetimeIndex) -> pd.PeriodIndex:
         raise StresskitError(
             f"The table has the duplicate date {index[index.duplicated()][0]}. Keep one row of it."
         )
-    if np.ptp(index.asi8) >= MAX_PERIODS:  # type: ignore[attr-defined]
+    if np.ptp(index.asi8) >= MAX_PERIODS:
         raise StresskitError(
             f"The table runs from {index.min()} to {index.max()}, past the limit of {MAX_PERIODS:,} periods. "
             "Check those dates, or pass fewer rows."
@@ -111,7 +111,7 @@ def _parsed(frame: pd.DataFrame) -> pd.DataFrame:
     series = frame_table(frame, ReadOptions()).series
     if any(piece.projected for piece in series):
         raise StresskitError(
-            "The table holds projections. Take its history with read_history, or its scenario with read_scenario."
+            "The table holds projections, which are not history. Pass it through read_history first."
         )
     units = {piece.unit for piece in series}
     if len(units) > 1 or "D" in units:

@@ -32,8 +32,8 @@ def read_scenarios(paths: Paths, **options: Any) -> Library:
     scenarios = _read(paths, ReadOptions.parse(options, "read_scenarios"))
     if unlabelled := [scenario for scenario in scenarios if not scenario.label]:
         raise StresskitError(
-            f"{unlabelled[0].sources[0]} does not say which scenario it is. Put a label such as severely_adverse "
-            "in the file's name, or in a 'Scenario' column."
+            f"{unlabelled[0].sources[0]} does not say which scenario it is. Put a label such as "
+            "severely_adverse in the file's name, or in a 'Scenario' column."
         )
     return Library(tuple(scenarios))
 

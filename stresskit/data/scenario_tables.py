@@ -136,8 +136,8 @@ def _anchored(part: Part, others: Sequence[Part], histories: Sequence[History], 
         return part.cut_after(index[rows - 1])
     if index[-1].year - index[0].year > _LONGEST_SCENARIO_YEARS:
         raise StresskitError(
-            f"{part.table.place} runs from {index[0]} to {index[-1]}, and does not say where history ends. Add a "
-            "row that says 'Projections' above the first projected period, or set `start` to that period."
+            f"{part.table.place} runs from {index[0]} to {index[-1]}, and does not say where history ends. "
+            "Add a row that says 'Projections' above the first projected period, or set `start` to it."
         )
     return part
 
@@ -148,7 +148,7 @@ def _shared_rows(path: pd.DataFrame, other: pd.DataFrame) -> int:
     if names.empty or path.index.dtype != other.index.dtype or path.index[0] not in other.index:
         return 0
     same = np.isclose(path[names], other.reindex(index=path.index, columns=names), equal_nan=True).all(axis=1)
-    return len(same) if same.all() else int(same.argmin())
+    return int(np.append(same, False).argmin())
 
 
 def _belongs(part: Part, group: list[Part]) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -121,8 +122,8 @@ def _check_domain(values: pd.Series, variable: Variable) -> None:
     ):
         if wrong.any():
             raise StresskitError(
-                f"The given {variable.name!r} is {cells[wrong][0]:g} in {values.index[wrong][0]}, but it must be "
-                f"{rule}. Give it in the history's units, or change its bounds under [variables]."
+                f"The given {variable.name!r} is {cells[wrong][0]:g} in {values.index[wrong][0]}, but it "
+                f"must be {rule}. Give it in the history's units, or change its bounds under [variables]."
             )
 
 
@@ -135,7 +136,7 @@ def _bring_to_vintage(
     theirs = context[name].reindex(ours.index) if context is not None and name in context else ours * np.nan
     if variable.logged:
         theirs = theirs.where(theirs > 0)
-    shared = (theirs + ours).last_valid_index()
+    shared: Any = (theirs + ours).last_valid_index()
     if shared is not None and not np.isclose(own := theirs[shared], level := ours[shared], rtol=1e-9, atol=0):
         aligned[name] = aligned[name] * (level / own) if variable.logged else aligned[name] + (level - own)
         change = f"scaled by {level / own:.4f}" if variable.logged else f"shifted by {level - own:+g}"
@@ -149,7 +150,7 @@ def _bring_to_vintage(
 
 
 def _check_first_step(future: pd.Series, past: pd.Series, variable: Variable) -> None:
-    last = past.last_valid_index()
+    last: Any = past.last_valid_index()
     if last is None or np.isnan(future.iloc[0]) or variable.category in _JUMPY:
         return
     scale = np.log if variable.logged else np.asarray
@@ -161,11 +162,11 @@ def _check_first_step(future: pd.Series, past: pd.Series, variable: Variable) ->
         return
     size = f"{np.expm1(step):+.1%}" if variable.logged else f"{step:+g}"
     raise StresskitError(
-        f"{variable.name!r} goes from {past[last]:g} in the history ({last}) to {future.iloc[0]:g} in the given "
-        f"table ({future.index[0]}). That step of {size} is unlike the rest of the path, so the table seems to be "
-        "of another vintage. To have it rebased, put the history that was published with it beside its file and "
-        f"read it with read_scenario, or add a row for {last} with the table's own level and 'Actual' in a "
-        "'Scenario' column. If the step is meant, put the history's level in that row."
+        f"{variable.name!r} goes from {past[last]:g} in the history ({last}) to {future.iloc[0]:g} in the "
+        f"given table ({future.index[0]}). That step of {size} is unlike the rest of the path, so the table "
+        "seems to be of another vintage. To have it rebased, put the history that was published with it "
+        f"beside its file and read it with read_scenario, or add a row for {last} with the table's own "
+        "level and 'Actual' in a 'Scenario' column. If the step is meant, give that row the history's level."
     )
 
 

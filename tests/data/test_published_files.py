@@ -1,4 +1,4 @@
-"""The reader on publishers' own files. These are licensed, so the tests compare with pandas and hold few values."""
+"""The reader on publishers' own files. Some are licensed, so no test holds their values."""
 
 from collections import Counter
 
@@ -90,7 +90,7 @@ def test_the_2024_table_on_the_2026_history_is_rebased_or_refused(shared_data):
     own_step = scenario.path[PROPERTY].iloc[0] / scenario.context[PROPERTY].iloc[-1]
     assert table[PROPERTY].iloc[0] / history[PROPERTY].iloc[-1] == pytest.approx(own_step)
     for rows in range(1, 14):
-        with pytest.raises(StresskitError, match="Commercial.*another vintage"):
+        with pytest.raises(StresskitError, match=r"Commercial.*another vintage"):
             align(scenario.path[:rows], history, variables, 13)
 
 

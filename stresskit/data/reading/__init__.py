@@ -1,9 +1,9 @@
 """Files as users have them, read into one history.
 
-A file becomes a grid of cells, the grid a layout around its dates, the layout series, and the series one table.
+The steps are grid (cells), axis (dates), layout (header and data), series, and frequency (one table).
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -53,9 +53,12 @@ def read(source: Source | Iterable[Source], options: ReadOptions | None = None) 
         raise StresskitError("No file was given. Name at least one.")
     if options.sheet is not None and not any(table.sheet for table in tables):
         raise StresskitError(f"{tables[0].place} is not a workbook. Remove the option `sheet`.")
-    history, notes = join([s for table in tables for s in _observed(table, len(tables) > 1)], options)
+    place = listed([table.place for table in tables])
+    series = [series for table in tables for series in _observed(table, len(tables) > 1)]
+    _check_variables(options.columns or list(dict.fromkeys(s.name for s in series)), place)
+    history, notes = join(series, options)
     history = between(history, options)
-    _check_size(history, listed([table.place for table in tables]))
+    _check_periods(history.index, place)
     if history.index[-1] >= pd.Period.now(history.index[-1].freq) + 1:
         notes.append(
             f"The history runs into the future, to {history.index[-1]}. Set `end` to its last actual."
@@ -145,19 +148,19 @@ def _projection_notes(table: Table) -> list[str]:
     return [f"Left out the projections, which begin in {pd.Period(ordinal=day, freq='D').asfreq(unit)}."]
 
 
-def _check_size(history: pd.DataFrame, place: str) -> None:
-    periods, variables = history.shape
-    if periods < 2:
+def _check_variables(names: Sequence[str], place: str) -> None:
+    if len(names) > MAX_VARIABLES:
         raise StresskitError(
-            f"{place}: one period, {history.index[0]}, is too short a history. Give more rows."
+            f"{place} holds {len(names):,} series, and the limit is {MAX_VARIABLES}. Choose some with "
+            f"`columns`, such as {listed([repr(name) for name in names[:3]])}."
         )
-    if variables > MAX_VARIABLES:
+
+
+def _check_periods(periods: pd.Index, place: str) -> None:
+    if len(periods) < 2:
+        raise StresskitError(f"{place}: one period, {periods[0]}, is too short a history. Give more rows.")
+    if len(periods) > MAX_PERIODS:
         raise StresskitError(
-            f"{place} holds {variables:,} series, and the limit is {MAX_VARIABLES}. Choose some with `columns`, "
-            f"such as {listed([repr(name) for name in history.columns[:3]])}."
-        )
-    if periods > MAX_PERIODS:
-        raise StresskitError(
-            f"{place} runs from {history.index[0]} to {history.index[-1]}, past the limit of {MAX_PERIODS:,} "
-            "periods. Check those dates, or set `start`."
+            f"{place} runs from {periods[0]} to {periods[-1]}, past the limit of {MAX_PERIODS:,} periods. "
+            "Check those dates, or set `start`."
         )

@@ -90,7 +90,7 @@ def _may_hold_dates(cells: NDArray[Any]) -> bool:
     """A quick look at a few cells, which spares parsing every column of values."""
     filled = cells[cells != ""]
     sample = [text_of(cell) for cell in filled[:: len(filled) // 12 + 1]]
-    return any(_may_be_date(text) for text in sample[1:] or sample)
+    return sum(map(_may_be_date, sample)) >= max(len(sample) // 5, 1)
 
 
 def _may_be_date(text: str) -> bool:
@@ -107,7 +107,7 @@ def _may_be_date(text: str) -> bool:
 
 def _is_regular(dates: Dates) -> bool:
     gaps = np.abs(np.diff(dates.days[dates.found]))
-    return np.count_nonzero(gaps) >= 2 and bool(np.isin(gaps, _CALENDAR_GAPS).mean() >= 0.7)
+    return bool(np.count_nonzero(gaps) >= 2 and np.isin(gaps, _CALENDAR_GAPS).mean() >= 0.7)
 
 
 def _table_starts(axes: list[Axis]) -> list[int]:

@@ -117,7 +117,7 @@ def _from_numbers(numbers: Floats) -> list[Spelling | None]:
         return [Spelling("Q", *divmod(int(n), 10)) for n in numbers]
     if 1e4 <= middle < 8e4:
         days = (_EXCEL_EPOCH + timedelta(int(n)) if 0 < n < 8e4 else None for n in numbers)
-        return [day and Spelling("D", day.year, day.month, day.day) for day in days]
+        return [Spelling("D", day.year, day.month, day.day) if day else None for day in days]
     return [None] * len(numbers)
 
 

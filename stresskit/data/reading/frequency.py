@@ -167,8 +167,9 @@ def _merged(pieces: list[Series], index: pd.PeriodIndex) -> Floats:
         if (clash := np.flatnonzero(np.abs(column[rows] - values) > 1e-9 * np.abs(values))).size:
             row = rows[clash[0]]
             raise StresskitError(
-                f"Duplicate column {piece.name!r}: its {index[row]} value is {column[row]:g} in {pieces[0].place} "
-                f"and {values[clash[0]]:g} in {piece.place}. Read one vintage at a time, or rename one."
+                f"Duplicate column {piece.name!r}: its {index[row]} value is {column[row]:g} in "
+                f"{pieces[0].place} and {values[clash[0]]:g} in {piece.place}. "
+                "Read one vintage at a time, or rename one."
             )
         column[rows] = values
     return column

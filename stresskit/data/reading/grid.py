@@ -3,12 +3,13 @@
 import csv
 import io
 import numbers
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsIndex
 from unicodedata import normalize
 
 import numpy as np
@@ -44,7 +45,7 @@ class Grid:
     def between(self, first: int, stop: int) -> "Grid":
         return replace(self, cells=self.cells[:, first:stop], columns=self.columns[first:stop])
 
-    def address(self, row: int, column: int) -> str:
+    def address(self, row: SupportsIndex, column: SupportsIndex) -> str:
         """Where a cell is, as a spreadsheet shows it."""
         down, along = self.rows[row], self.columns[column]
         down, along = (along, down) if self.across else (down, along)
@@ -54,7 +55,7 @@ class Grid:
             letters = chr(ord("A") + letter) + letters
         return f"row {down}, column {letters}"
 
-    def at(self, row: int, column: int) -> str:
+    def at(self, row: SupportsIndex, column: SupportsIndex) -> str:
         return f"{self.place}, {self.address(row, column)}"
 
 
@@ -66,6 +67,8 @@ def text_of(cell: object) -> str:
 def to_cell(value: object) -> float | str:
     if isinstance(value, str):
         return value.strip()
+    if type(value) is float:
+        return value if value == value else ""
     if value is None or value is pd.NA or value is pd.NaT or value != value:
         return ""
     return float(value) if isinstance(value, numbers.Real | Decimal | np.bool_) else str(value)
@@ -99,13 +102,14 @@ def from_text(path: Path) -> Grid:
         raise StresskitError(
             f"{path} is not a table: it is a web page, JSON or binary data. Save it as CSV or Excel."
         )
-    delimiter = max(_DELIMITERS, key=lambda candidate: _dates_seen(text[:50_000], candidate))
+    delimiter = _delimiter(text[:50_000])
+    check_size(text.count(delimiter), str(path))
     lines = csv.reader(
         io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True
     )
-    rows: list[tuple[int, list[str]]] = []
+    rows: list[tuple[int, Sequence[str]]] = []
     try:
-        rows.extend((lines.line_num, [cell.strip() for cell in line]) for line in lines)
+        rows.extend((lines.line_num, tuple(map(str.strip, line))) for line in lines)
     except csv.Error as error:
         line = rows[-1][0] + 1 if rows else 1
         raise StresskitError(f"{path}, row {line}: {error}. Check the quotation marks there.") from None
@@ -114,13 +118,17 @@ def from_text(path: Path) -> Grid:
     return from_rows(rows, str(path), delimiter)
 
 
+def _delimiter(text: str) -> str:
+    """The first that sets dates apart. The comma comes last, since it also occurs within numbers."""
+    seen = {delimiter: _dates_seen(text, delimiter) for delimiter in _DELIMITERS}
+    most = max(seen.values())
+    return next(delimiter for delimiter, count in seen.items() if count >= max(min(most, 3), most / 10))
+
+
 def _dates_seen(text: str, delimiter: str) -> int:
-    """The right delimiter is the one that sets the dates apart."""
     lines = csv.reader(islice(io.StringIO(text, newline=None), 200), delimiter=delimiter)
-    cells = (cell.strip(' "') for line in lines if len(line) > 1 for cell in line[:60])
-    return sum(
-        cell.replace(".", "").isdigit() or spelling(cell) is not None for cell in cells if len(cell) > 3
-    )
+    cells = (cell.strip(' "') for line in lines if len(line) > 1 for cell in line[:30])
+    return sum(bool(re.fullmatch(r"\d{4,8}(\.\d+)?", cell) or spelling(cell)) for cell in cells)
 
 
 def _without_flags(cell: str) -> str:

@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from stresskit.arrays import Integers
 from stresskit.data.reading.axis import Axis
@@ -31,11 +33,14 @@ class Layout:
     empty: list[int]
 
     def texts(self, column: int) -> list[str]:
-        return [text_of(cell) for cell in self.axis.grid.cells[self.body, column]]
+        codes, distinct = pd.factorize(self.axis.grid.cells[self.body, column])
+        texts = [text_of(cell) for cell in distinct]
+        return [texts[code] for code in codes.tolist()]
 
+    @cached_property
     def undated(self) -> dict[int, list[str]]:
         """The filled cells of each title, marker and footer row."""
-        rows = np.setdiff1d(np.arange(len(self.axis.grid.rows)), self.body)
+        rows = np.delete(np.arange(len(self.axis.grid.rows)), self.body)
         return {int(row): [text_of(c) for c in self.axis.grid.cells[row] if c != ""] for row in rows}
 
 
@@ -61,7 +66,7 @@ def find_layout(axis: Axis, options: ReadOptions) -> Layout | None:
         values = value if _is_long(axis, body, header.names) else values
     values = [c for c in values if not _counts_rows(header.names[c], numbers, body, c)]
     values = [c for c in values if not _is_switch(header.names[c], numbers, body, c)]
-    filled = (numbers.content[body] >= Content.TEXT).any(axis=0)
+    filled = numbers.content[body].max(axis=0) >= Content.TEXT
     layout = Layout(
         axis,
         numbers,
@@ -124,7 +129,7 @@ def _is_switch(name: str, numbers: Numbers, body: Integers, column: int) -> bool
 def _check_headers(layout: Layout) -> None:
     """A header may be repeated, as on each page, but a different one starts another table."""
     grid, axis = layout.axis.grid, layout.axis
-    for row in layout.undated():
+    for row in layout.undated:
         if axis.header is not None and layout.body[0] < row < layout.body[-1]:
             is_header = says(grid.cells[row, axis.column], "date")
             if is_header and (grid.cells[row, layout.values] != grid.cells[axis.header, layout.values]).any():

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stresskit.arrays import Booleans, Floats, Integers
@@ -64,11 +66,26 @@ def parse_numbers(cells: NDArray[Any], options: ReadOptions, delimiter: str) -> 
     """The value of each cell, and what it holds."""
     codes, distinct = pd.factorize(cells.ravel())
     mark, doubted = (options.decimal, "") if options.decimal else _decimal_mark(distinct, delimiter)
-    declared = set(options.missing)
-    declared |= {value for text in declared if not math.isnan(value := _parse(text, mark, "")[0])}
-    parsed = [(math.nan, Content.MISSING) if c in declared else _parse(c, mark, doubted) for c in distinct]
-    values, content = np.array(parsed, dtype=float).reshape(-1, 2).T
-    return Numbers(values[codes].reshape(cells.shape), content.astype(np.int8)[codes].reshape(cells.shape))
+    values = _plain_numbers(distinct, "" if mark in doubted else mark)
+    content = np.full(len(distinct), Content.NUMBER, dtype=np.int8)
+    for i in np.flatnonzero(~np.isfinite(values)):
+        values[i], content[i] = _parse(distinct[i], mark, doubted)
+    if options.missing:
+        declared = pd.Index(distinct, dtype=object).isin(options.missing)
+        declared |= np.isin(values, [_parse(text, mark, "")[0] for text in options.missing])
+        values[declared], content[declared] = np.nan, Content.MISSING
+    return Numbers(values[codes].reshape(cells.shape), content[codes].reshape(cells.shape))
+
+
+def _plain_numbers(cells: NDArray[Any], mark: str) -> Floats:
+    """Most cells are bare digits, which are converted at once. The others come back as NaN."""
+    is_text = np.fromiter((type(cell) is str for cell in cells), bool, len(cells))
+    values = np.where(is_text, np.nan, cells).astype(float)
+    texts = pa.array(cells[is_text], pa.large_string())
+    decimals = f"([{mark}][0-9]+)?" if mark else ""
+    plain = pc.if_else(pc.match_substring_regex(texts, f"^-?[0-9]+{decimals}$"), texts, "nan")
+    values[is_text] = pc.replace_substring(plain, ",", ".").cast(pa.float64()).to_numpy()
+    return values
 
 
 def _decimal_mark(distinct: NDArray[Any], delimiter: str) -> tuple[str, str]:
@@ -82,11 +99,8 @@ def _decimal_mark(distinct: NDArray[Any], delimiter: str) -> tuple[str, str]:
 
 
 def _parse(cell: Any, mark: str, doubted: str) -> tuple[float, int]:
-    if not isinstance(cell, str) or (mark == "." and "." not in doubted and "_" not in cell):
-        try:
-            return _checked(float(cell))
-        except ValueError:
-            pass
+    if not isinstance(cell, str):
+        return _checked(cell)
     text = unicodedata.normalize("NFKC", cell).casefold().strip()
     if not text or text in MISSING:
         return math.nan, Content.MISSING if text else Content.EMPTY
@@ -103,6 +117,4 @@ def _parse(cell: Any, mark: str, doubted: str) -> tuple[float, int]:
 
 
 def _checked(value: float) -> tuple[float, int]:
-    if math.isfinite(value):
-        return value, Content.NUMBER
-    return math.nan, Content.MISSING if math.isnan(value) else Content.INFINITE
+    return (value, Content.NUMBER) if math.isfinite(value) else (math.nan, Content.INFINITE)

@@ -29,7 +29,7 @@ def row_statuses(layout: Layout) -> tuple[list[str], list[int]]:
 def last_actual_days(layout: Layout) -> dict[int, int]:
     """For each column that states one, the start of its last observed period."""
     grid = layout.axis.grid
-    for row in layout.undated():
+    for row in layout.undated:
         if says(grid.cells[row, layout.axis.column], "last_actual"):
             dates = {column: parse_dates([grid.cells[row, column]]) for column in layout.values}
             return {column: int(date.days[0]) for column, date in dates.items() if date.found[0]}
@@ -61,7 +61,7 @@ def _from_markers(layout: Layout) -> list[str]:
     """A row that only says "Projections" governs the rows below it."""
     statuses = np.full(len(layout.body), UNMARKED, dtype=object)
     markers = {}
-    for row, texts in layout.undated().items():
+    for row, texts in layout.undated.items():
         text = texts[0].rstrip("0123456789¹²³*: ") if len(set(texts)) == 1 else ""
         inside = layout.body[0] < row < layout.body[-1]
         if _is_status(text) or (inside and says(text.partition(" ")[0], "projected")):

@@ -154,9 +154,10 @@ def _check_unique(layout: Layout, rows: Integers, unit: str) -> None:
     periods = ordinals(layout.axis.dates.days[rows], unit)
     if (repeats := np.flatnonzero(np.diff(periods) == 0)).size:
         first, second = rows[repeats[0]], rows[repeats[0] + 1]
+        period = pd.Period(ordinal=periods[repeats[0]], freq=unit)
         raise StresskitError(
-            f"{grid.at(second, column)}: duplicate date {pd.Period(ordinal=periods[repeats[0]], freq=unit)}, "
-            f"also at {grid.address(first, column)}. Delete one, or add a column that names each row's series."
+            f"{grid.at(second, column)}: duplicate date {period}, also at {grid.address(first, column)}. "
+            "Delete one, or add a column that names each row's series."
         )
 
 
@@ -187,12 +188,13 @@ def _faults(layout: Layout, columns: list[int]) -> dict[int, str]:
             )
         elif not grid.delimiter and (row := _percent_among_fractions(layout, column)):
             faults[column] = (
-                f"{grid.at(row, column)}: {grid.cells[row, column]!r} is text, and the numbers around it may be "
-                "fractions shown as percentages. Enter it as they are entered."
+                f"{grid.at(row, column)}: {grid.cells[row, column]!r} is text, and the numbers around it "
+                "may be fractions shown as percentages. Enter it as they are entered."
             )
         elif (bad := np.flatnonzero(np.isin(content, list(_FAULTS)))).size:
             row = body[bad[0]]
-            cell = f"{text_of(grid.cells[row, column])[:40]!r} ({name}, {text_of(grid.cells[row, layout.axis.column])})"
+            text, date = (text_of(cell) for cell in grid.cells[row, [column, layout.axis.column]])
+            cell = f"{text[:40]!r} ({name}, {date})"
             faults[column] = f"{grid.at(row, column)}: {cell} {_FAULTS[Content(content[bad[0]])]}"
     return faults
 

@@ -23,8 +23,8 @@ from stresskit.limits import MAX_FILE_BYTES
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
 _NO_SERIES = (
-    "holds no time series. It needs a header, a column or row of dates such as 2024Q1, 2024-01 or 2024-01-31, "
-    "and numbers beside them."
+    "holds no time series. It needs a header, a column or row of dates such as 2024Q1, 2024-01 or "
+    "2024-01-31, and numbers beside them."
 )
 
 
@@ -91,7 +91,7 @@ def file_tables(path: Path, options: ReadOptions) -> list[Table]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise StresskitError(
-                f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. Export only the series needed."
+                f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MB. Export only the series needed."
             )
         with path.open("rb") as file:
             signature = file.read(4)
@@ -150,7 +150,7 @@ def _table(grid: Grid, options: ReadOptions, file: Path | None, sheet: str) -> T
             series, notes = extract(layout, table.own_name or "value")
             table.series.extend(series)
             table.notes.extend(notes)
-            table.titles.extend(texts[0] for texts in layout.undated().values() if len(texts) == 1)
+            table.titles.extend(texts[0] for texts in layout.undated.values() if len(texts) == 1)
     if not table.series:
         return None
     edition = next((edition for edition in EDITIONS if _is_edition(table, edition)), None)
@@ -164,7 +164,7 @@ def _is_edition(table: Table, edition: Edition) -> bool:
     if any(edition.note in plain(title) for title in table.titles):
         return True
     last = ordinals(np.array([max(series.days[-1] for series in table.series)]), "Q")
-    is_labelled = table.named_as != "history" and known_label(table.own_name, weak=True) is not None
+    is_labelled = table.named_as == "scenario" or known_label(table.own_name, weak=True) == "baseline"
     has_old_names = not names.isdisjoint(map(plain, edition.renamed))
     return bool(last[0] == span(edition.last).ordinal) and (is_labelled or has_old_names)
 

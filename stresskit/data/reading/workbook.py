@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
@@ -50,7 +51,7 @@ class Workbook:
         check_size(self._extent(sheet), place)
         with self._explained():
             loaded = self._book.get_sheet_by_name(sheet, load_merged_cells=False)
-            rows = loaded.to_python(skip_empty_area=False, preserve_errors=True)
+            rows: list[list[Any]] = loaded.to_python(skip_empty_area=False, preserve_errors=True)
         filled = ((number, row) for number, row in enumerate(rows, 1) if row.count("") < len(row))
         return from_rows(
             ((n, [c.value if isinstance(c, CellError) else to_cell(c) for c in row]) for n, row in filled),

@@ -36,7 +36,7 @@ def test_the_one_visible_sheet_with_a_time_series_is_read(tmp_path):
 
 def test_rival_sheets_are_listed_and_can_be_chosen_or_joined(tmp_path):
     book = write_workbook(tmp_path / "book.xlsx", {"Macro": ROWS, "Rates ": OTHER})
-    with pytest.raises(StresskitError, match="'Macro', 'Rates'.*`sheet`"):
+    with pytest.raises(StresskitError, match=r"'Macro', 'Rates'.*`sheet`"):
         read_history(book)
     assert list(read_history(book, sheet="rates")) == ["b"]
     assert list(read_history(book, sheet=["Rates", "Macro"])) == ["b", "a"]
@@ -46,7 +46,7 @@ def test_rival_sheets_are_listed_and_can_be_chosen_or_joined(tmp_path):
 
 def test_a_faulty_sheet_does_not_give_way_to_another(tmp_path):
     book = write_workbook(tmp_path / "book.xlsx", {"Macro": [*ROWS, ROWS[1]], "Rates": OTHER})
-    with pytest.raises(StresskitError, match="sheet 'Macro', row 5, column A: duplicate date.*`sheet`"):
+    with pytest.raises(StresskitError, match=r"sheet 'Macro', row 5, column A: duplicate date.*`sheet`"):
         read_history(book)
 
 
@@ -80,7 +80,7 @@ def test_not_available_is_a_gap_and_other_spreadsheet_errors_are_named(tmp_path)
 
 def test_percent_signs_among_fractions_are_refused(tmp_path):
     rows = [ROWS[0], ["2019Q3", 0.04], ["2019Q4", "4.5%"], ["2020Q1", 0.05]]
-    with pytest.raises(StresskitError, match="row 3, column B: '4.5%'"):
+    with pytest.raises(StresskitError, match=r"row 3, column B: '4.5%'"):
         read_history(write_workbook(tmp_path / "book.xlsx", {"Data": rows}))
 
 
@@ -154,6 +154,6 @@ def test_limits(tmp_path):
     wide = pd.DataFrame(
         np.ones((3, MAX_VARIABLES + 1)), pd.period_range("2020Q1", periods=3, freq="Q")
     ).add_prefix("v")
-    with pytest.raises(StresskitError, match="401 series.*`columns`"):
+    with pytest.raises(StresskitError, match=r"401 series.*`columns`"):
         read_history(wide)
     assert list(read_history(wide, columns=["v7"])) == ["v7"]

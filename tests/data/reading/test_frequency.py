@@ -68,7 +68,7 @@ def test_coarse_data_is_never_interpolated_nor_left_to_coarsen_the_rest():
 def test_two_vintages_of_a_series_do_not_join():
     old = counting("a", "2015", "2020", "QS")
     assert len(read_history([old[:10], old[5:]])) == len(old)
-    with pytest.raises(StresskitError, match="Duplicate column 'a': its 2015Q1 value is 0 .* and 1 "):
+    with pytest.raises(StresskitError, match=r"Duplicate column 'a': its 2015Q1 value is 0 .* and 1 "):
         read_history([old, old + 1])
 
 

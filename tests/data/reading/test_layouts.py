@@ -61,7 +61,7 @@ BOTH = {
         2020Q1,3,5
         Average,0.75,4.5
         1) Provisional, see note 4""",
-    "units that are words for dates": "date,gdp,jobless\n,Years,Months\n2019Q3,1.5,4\n2019Q4,-2.25,4.5\n2020Q1,3,5",
+    "time as a unit": "date,gdp,jobless\n,Years,Months\n2019Q3,1.5,4\n2019Q4,-2.25,4.5\n2020Q1,3,5",
     "release dates": """period,released,gdp,jobless
         2019Q3,2019-11-15,1.5,4
         2019Q4,2020-02-14,-2.25,4.5
@@ -91,7 +91,7 @@ BOTH = {
         Sep-2019,1.5,4
         Dec-2019,-2.25,4.5
         Mar-2020,3,5""",
-    "World Bank DataBank": """Country Name,Series Name,Series Code,2019Q3 [2019Q3],2019Q4 [2019Q4],2020Q1 [2020Q1]
+    "World Bank DataBank": """Country,Series Name,Code,2019Q3 [2019Q3],2019Q4 [2019Q4],2020Q1 [2020Q1]
         Chile,gdp,NY.GDP,1.5,-2.25,3
         Chile,jobless,SL.UEM,4,4.5,5
         ,,,,,
@@ -113,14 +113,16 @@ BOTH = {
         2019-10,Canada,jobless,Percent,239,v2,1.2,4.5,,1
         2020-01,Canada,gdp,Percent,239,v1,1.1,3,E,1
         2020-01,Canada,jobless,Percent,239,v2,1.2,5,,1""",
-    "OECD": """REF_AREA,Reference area,MEASURE,Measure,TIME_PERIOD,Time period,OBS_VALUE,Observation value,DECIMALS
+    "OECD": """
+        REF_AREA,Reference area,MEASURE,Measure,TIME_PERIOD,Time period,OBS_VALUE,Observation value,DECIMALS
         DEU,Germany,B1GQ,gdp,2020-Q1,,3,,1
         DEU,Germany,UNE,jobless,2019-Q4,,4.5,,1
         DEU,Germany,B1GQ,gdp,2019-Q3,,1.5,,1
         DEU,Germany,UNE,jobless,2019-Q3,,4,,1
         DEU,Germany,B1GQ,gdp,2019-Q4,,-2.25,,1
         DEU,Germany,UNE,jobless,2020-Q1,,5,,1""",
-    "BIS": """FREQ:Frequency,TITLE:Title,UNIT_MULT:Multiplier,TIME_PERIOD:Time period,OBS_VALUE:Observation Value
+    "BIS": """
+        FREQ:Frequency,TITLE:Title,UNIT_MULT:Multiplier,TIME_PERIOD:Time period,OBS_VALUE:Observation Value
         Q: Quarterly,gdp,0,2019-Q3,1.5
         Q: Quarterly,gdp,0,2019-Q4,-2.25
         Q: Quarterly,gdp,0,2020-Q1,3
@@ -174,7 +176,8 @@ def test_sdmx_series_are_named_by_area_and_measure_and_its_forecasts_are_left_ou
 
 def test_eurostat_flags_are_not_part_of_a_number(read_text):
     table = read_text(
-        "freq,geo\\TIME_PERIOD\t2019-Q3 \t2019-Q4 \t2020-Q1 \t2020-Q2\nQ,DE\t: c\t-2.25 p\t3 \t9 f\nQ,FR\t4 b\t4.5\t5\t:"
+        "freq,geo\\TIME_PERIOD\t2019-Q3 \t2019-Q4 \t2020-Q1 \t2020-Q2\n"
+        "Q,DE\t: c\t-2.25 p\t3 \t9 f\nQ,FR\t4 b\t4.5\t5\t:"
     )
     pd.testing.assert_frame_equal(table, expected({"Q,DE": [np.nan, -2.25, 3], "Q,FR": JOBLESS}))
 
@@ -192,7 +195,8 @@ def test_the_world_banks_series_keep_their_indicator(read_text):
 
 
 def test_the_imfs_estimates_end_each_series(read_text):
-    table = read_text("""WEO Country Code;ISO;Country;Subject Descriptor;Units;2017;2018;2019;2020;Estimates Start After
+    table = read_text("""
+        WEO Country Code;ISO;Country;Subject Descriptor;Units;2017;2018;2019;2020;Estimates Start After
         228;CHL;Chile;Output;National currency;1,500.5;1,600.5;1,700.5;1,800.5;2019
         228;CHL;Chile;Unemployment rate;Percent of labor force;n/a;4.5;5;6;2018""")
     columns = {"Output": [1500.5, 1600.5, 1700.5], "Unemployment rate": [np.nan, 4.5, np.nan]}
@@ -270,7 +274,7 @@ def test_options_settle_what_a_file_leaves_open(read_text):
 def test_only_the_chosen_columns_need_be_sound(read_text):
     text = "date,a,b,c\n2019Q3,1,2,3\n2019Q4,1,oops,4"
     assert list(read_text(text, columns=["c", "a"])) == ["c", "a"]
-    with pytest.raises(StresskitError, match="Unknown column 'cc'. Did you mean 'c'"):
+    with pytest.raises(StresskitError, match=r"Unknown column 'cc'. Did you mean 'c'"):
         read_text(text, columns=["cc"])
 
 
