@@ -56,7 +56,7 @@ def infer_variables(history: pd.DataFrame, overrides: Overrides | None = None) -
         name: describe_column(meanings[name], profiles[name], chosen[name]) | chosen[name] for name in names
     }
 
-    notes = [f"Columns were recognised from {title}." for title in used]
+    notes = [f"Column names match those of {title}." for title in used]
     notes += assign_roles(fields, meanings, profiles)
     notes += assign_bases(fields, meanings, columns)
     variables = tuple(Variable(**{**fields[name], "name": name}) for name in names)

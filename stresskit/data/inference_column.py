@@ -1,5 +1,6 @@
 """One column's kind, transform, unit and bounds, from its name and its values together."""
 
+import re
 from typing import Any
 
 from stresskit.data.inference_names import Meaning
@@ -13,6 +14,7 @@ from stresskit.data.inference_values import (
 )
 from stresskit.data.variables import Kind, Transform
 
+_HEAD_COUNT = re.compile(r"\b(unemployment|jobless)\b(?!.*\b(rate|bps?)\b)")
 _PLAIN_FORMS: dict[str, Kind] = {"rate": "interest_rate", "growth": "growth_rate", "level": "level"}
 
 
@@ -44,7 +46,7 @@ def is_share(meaning: Meaning, profile: Profile) -> bool:
     """Whether the column is a percentage of a whole. "Unemployment" alone may be a head count."""
     if meaning.concept.form != "share" or meaning.logarithm or profile.low < 0:
         return False
-    return profile.high <= 100 or (meaning.words != "unemployment" and profile.high <= 10_000)
+    return profile.high <= 100 or (profile.high <= 10_000 and not _HEAD_COUNT.search(meaning.words))
 
 
 def _shape(meaning: Meaning, profile: Profile) -> Shape:
@@ -70,6 +72,8 @@ def _shape(meaning: Meaning, profile: Profile) -> Shape:
 def _level_or_growth(meaning: Meaning, profile: Profile) -> Shape:
     price = meaning.concept.form == "price"
     is_level = (profile.low > 0 or profile.persistence > 0.8) if price else profile.moves_like_a_level
+    # Profits can halve in a year, which output and consumer prices do not.
+    is_level |= meaning.concept.category is None and profile.stays_positive and profile.drift > 0.5
     if not is_level and not meaning.logarithm:
         return "growth_rate", "none"
     if meaning.logarithm or profile.low <= 0 or (meaning.concept.role and profile.barely_moves):
@@ -115,6 +119,13 @@ def _bounds(
         return None if transform.startswith("log") else 0.0, 100 * point
     if transform.startswith("log"):
         return None, None
+    if (
+        meaning.concept.form == "unknown"
+        and not meaning.logarithm
+        and kind != "growth_rate"
+        and profile.stays_positive
+    ):
+        return 0.0, None
     if kind == "interest_rate":
         return _rate_floor(meaning, profile, point), None
     if meaning.concept.form == "positive" and profile.low >= 0 and kind == "level" and not meaning.logarithm:

@@ -79,7 +79,9 @@ def assign_bases(fields: Fields, meanings: dict[str, Meaning], columns: dict[str
         if own["base"] is not None and own["category"] == "lending_rate" and "min_spread" not in own:
             spread = _spread(columns[name], columns[own["base"]])
             # Half the narrowest so far: a spread can set a new low, but not vanish.
-            own["min_spread"] = float(spread.min()) / 2 if spread.size and spread.min() >= 0 else None
+            own["min_spread"] = (
+                float(f"{spread.min() / 2:.6g}") if spread.size and spread.min() >= 0 else None
+            )
     return notes
 
 

@@ -9,7 +9,8 @@ from stresskit.data.presets import Concept, Preset, concepts, presets
 from stresskit.data.variables import Role
 
 _GROWTH = re.compile(
-    r"\b(growth|gr|inflation\w*|infl|change|chg|returns?|yoy|qoq|mom|y y|q q|m m|dlog|dln|^dp?|^pi)\b"
+    r"\b(growth|gr|inflation\w*|infl|change|chg|returns?|"
+    r"yoy|qoq|mom|y y|q q|m m|dlog|dln|^d(?= [a-z])|^dp$|^pi$)\b"
 )
 _PER_YEAR = re.compile(r"\b(yoy|y y|annual\w*|saar|year on year|year over year|12 month)\b")
 _PER_PERIOD = re.compile(r"\b(qoq|mom|q q|m m|quarter on quarter|month on month|dlog|dln)\b")
@@ -75,6 +76,8 @@ def _apply(preset: Preset, meanings: dict[str, Meaning]) -> bool:
         meanings[name] = replace(
             meanings[name], concept=concepts()[key], economy=preset.economy, annualised=preset.annualised
         )
+    for name in present(preset.logarithms):
+        meanings[name] = replace(meanings[name], logarithm=True)
     for role, choices in preset.roles.items():
         for name in present(choices)[:1]:
             meanings[name] = replace(meanings[name], preset_role=role)

@@ -27,6 +27,8 @@ class Profile:
     @cached_property
     def persistence(self) -> float:
         """The autocorrelation over a quarter, from typical steps so that one crisis does not decide it."""
+        if self.low == self.high:
+            return 0.0
         lag = max(1, self.year // 4)
         step = np.abs(self.values[lag:] - self.values[:-lag]).mean()
         spread = np.abs(self.values - self.values.mean()).mean()
@@ -65,6 +67,13 @@ class Profile:
         step_ratio = steps[high].mean() / steps[~high].mean()
         return bool(step_ratio > (levels[high].mean() / levels[~high].mean()) ** 0.3)
 
+    @cached_property
+    def stays_positive(self) -> bool:
+        """Whether this looks like a price or a count, as opposed to a rate on its way down to zero."""
+        if self.low <= 0 or self.persistence < 0.88:
+            return self.low > 0.6 * self.size
+        return self.low > 0.3 * self.size or self.drift > 0
+
     def _yearly(self, values: Floats) -> Floats:
         return values[self.year :] - values[: -self.year]
 
@@ -75,19 +84,20 @@ def _median(values: Floats) -> float:
 
 def shape_from_values(profile: Profile) -> Shape:
     """The kind and transform of a column whose name tells nothing. In doubt, no logarithm is taken."""
-    low, high, size = profile.low, profile.high, profile.size
+    low, high, size, drift = profile.low, profile.high, profile.size, profile.drift
     near_zero = low < 0.4 * size and high > -0.4 * size
-    if profile.persistence > 0.9 and (profile.drift > 2 or profile.drift < -3):
-        if low > 0 and profile.drift > 0 and profile.steps_grow_with_level:
-            return "trending_level", "log_difference"
-        return "trending_level", "difference"
     if profile.persistence < 0.88:
         if near_zero:
             return "growth_rate", "none"
         spiky = low > 0 and high > 2.5 * size and len(profile.values) >= 10 * profile.periods_per_year
         return ("positive_level", "log") if spiky else ("level", "none")
-    if profile.persistence > 0.93 and near_zero and low > -0.15 * high:
+    if low > 0 and drift > 2 and profile.steps_grow_with_level and not profile.barely_moves:
+        return "trending_level", "log_difference"
+    rate_like = profile.persistence > 0.93 and -0.15 * high < low < 0.3 * size
+    if rate_like and -3 < drift < 0.8:
         return "interest_rate", "none"
+    if abs(drift) > (1.5 if profile.persistence > 0.98 else 2.5):
+        return "trending_level", "difference"
     return "level", "none"
 
 

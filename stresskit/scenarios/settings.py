@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictInt, StringConstraints, model_validator
 
+from stresskit.data.reading.options import ReadOptions
 from stresskit.generators.paths import FORECAST
 from stresskit.settings import Settings
 
@@ -16,7 +17,25 @@ Summary = Literal["mean", "sum", "peak"]
 Export = Literal["csv", "parquet", "xlsx", "fed"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-Given = str | dict[str, dict[str, float]]
+
+
+class Source(ReadOptions):
+    """A file, with any options of the reader."""
+
+    file: str
+    scenario: str | None = None
+    """Which to take, where the file holds several."""
+
+
+def _as_source(value: Any) -> Any:
+    if isinstance(value, str):
+        return Source(file=value)
+    return (
+        Source.parse(value, "a file of [design]") if isinstance(value, Mapping) and "file" in value else value
+    )
+
+
+Given = Annotated[Source | dict[str, dict[str, float]], BeforeValidator(_as_source)]
 """A file, or variable -> period -> value."""
 
 
@@ -73,12 +92,11 @@ class LossDesign(Settings):
     units: Text
     horizon: StrictInt | None = Field(default=None, ge=1)
     summary: Summary | None = None
-    """How a loss for each period becomes one number. By default a function's are summed, a series' averaged."""
+    """How losses by period become one number. By default a function's are summed, a series' averaged."""
     function: str | None = None
     """`file.py:name`, relative to the suite."""
-    series: str | None = None
+    series: Annotated[Source, BeforeValidator(_as_source)] | None = None
     """A file with the loss's history. Beside a function, it is only used to check that function."""
-    column: str | None = None
     drivers: Annotated[tuple[str, ...], _one_or_many] | None = None
     level: float = Field(default=0.99, ge=0.5, lt=1)
     """Of the value at risk and the expected shortfall."""
@@ -136,7 +154,17 @@ class Design(Settings):
         rankings = [each.by for each in (*self.scenarios.values(), self.weighted) if each]
         if self.loss is None and (self.reverse or "loss" in rankings):
             raise ValueError("reverse stress and by = 'loss' need a loss. Add [design.loss]")
+        if (
+            self.weighted
+            and self.weighted.house_baseline
+            and any(o.scenario == FORECAST for o in self.overlays)
+        ):
+            raise ValueError(
+                "a house baseline would undo an overlay on the forecast. Put the change in it instead"
+            )
         for name in self.scenarios:
+            if re.fullmatch(r"(upside|central|downside|reverse)(_\d)?", name):
+                raise ValueError(f"the name {name!r} is kept for weighted and reverse-stress scenarios")
             if not re.fullmatch(r"\w[\w .+-]{0,59}", name):
                 raise ValueError(f"{name!r} cannot name a file. Use up to 60 letters, digits, _ and -")
         return self

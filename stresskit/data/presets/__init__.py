@@ -34,6 +34,8 @@ class Preset(Settings):
     signature_count: int = 1
     columns: dict[str, list[str]]
     """Concept -> column names."""
+    logarithms: list[str] = []
+    """Columns that hold the logarithm of what they measure."""
     roles: dict[Role, list[str]] = {}
     """Role -> column names, of which the first present takes it."""
     bases: dict[str, list[str]] = {}

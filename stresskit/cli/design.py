@@ -1,0 +1,138 @@
+"""`stresskit design`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import stresskit
+from stresskit.cli.console import say, show
+from stresskit.errors import StresskitError
+
+
+def design(
+    model: Path,
+    suite: Path | None = None,
+    /,
+    *,
+    out: Path | None = None,
+    overwrite: bool = False,
+    name: str = "designed",
+    scenario: str | None = None,
+    given: Path | None = None,
+    given_scenario: str | None = None,
+    condition: list[str] | None = None,
+    one_in: float | None = None,
+    by: str | None = None,
+    weighted: int | None = None,
+    house_baseline: Path | None = None,
+    committee: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
+    loss: str | None = None,
+    loss_series: Path | None = None,
+    units: str | None = None,
+    threshold: float | None = None,
+    library: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
+    n: Annotated[int | None, Parameter(name=["-n", "--paths"])] = None,
+    seed: int | None = None,
+) -> None:
+    """Turn a model's paths into scenarios to hand on: one path each, with weights, losses and reverse stress.
+
+    Parameters
+    ----------
+    model
+        A file that `fit` or `run` wrote.
+    suite
+        A suite whose design table to carry out, overlays included. The options below add to it.
+    out
+        A folder for the paths, as CSV, Excel and in the Fed's layout. Without it they are only described.
+    overwrite
+        Replace files of the same names in that folder.
+    name
+        The name of the scenario that the next five options make.
+    scenario
+        What it starts from, such as severely_adverse. By default the forecast.
+    given
+        A table of future values to hold fixed.
+    given_scenario
+        Which scenario to take, where that file holds several.
+    condition
+        Such as "peak(Unemployment rate) between 9 and 11". May be repeated.
+    one_in
+        A severity: 100 asks for paths as bad as 1 in 100 of the forecast's.
+    by
+        What --one-in and --weighted rank by: "loss", or a statistic such as "peak(Unemployment rate)".
+    weighted
+        Reduce the forecast to this many scenarios with probabilities.
+    house_baseline
+        A table to centre them on.
+    committee
+        Weights to show beside the model's, from the best scenario to the worst.
+    loss
+        Your loss function, as file.py:name.
+    loss_series
+        A file with a loss's history, to regress on the macro variables or to check your function against.
+    units
+        The loss's units.
+    threshold
+        Find how likely this loss is, and the paths that bring it.
+    library
+        Published scenarios, to show beside these.
+    n
+        Paths for each scenario; by default 2,000.
+    seed
+        By default 0.
+    """
+    from stresskit.exhibits import Table
+    from stresskit.runs.suite import DataSettings, RunSettings, Sections, read_toml
+    from stresskit.scenarios.design import run_design
+
+    sections = Sections.parse(read_toml(suite) if suite else {}, str(suite))
+    folder, tables = suite.parent if suite else Path(), dict(sections.design or {})
+    run = RunSettings.parse(sections.run | _stated(paths=n, seed=seed), "[run]")
+    if given_scenario and not given:
+        raise StresskitError("--given-scenario chooses within the file of --given. Add that.")
+    if by and not (one_in or weighted):
+        raise StresskitError("--by goes with --one-in or --weighted. Add one of them.")
+    table = given and _stated(file=_absolute(given), scenario=given_scenario)
+    if own := _stated(scenario=scenario, given=table, conditions=condition, one_in=one_in, by=one_in and by):
+        _add(tables, "scenarios", {name: own})
+    house = _absolute(house_baseline)
+    _add(
+        tables,
+        "weighted",
+        _stated(count=weighted, by=weighted and by, house_baseline=house, committee=committee),
+    )
+    _add(tables, "loss", _stated(function=_absolute(loss), series=_absolute(loss_series), units=units))
+    _add(tables, "reverse", _stated(threshold=threshold))
+
+    generator = stresskit.load(model)
+    places = library or [
+        folder / Path(p).expanduser() for p in DataSettings.parse(sections.data, "[data]").library
+    ]
+    published = stresskit.read_scenarios(places).known_at(generator.history_.index[-1]) if places else None
+    names = run.scenarios and [each for each in run.scenarios if each != "forecast"]
+    result = run_design(tables, generator, published, folder, run.paths, run.seed, names)
+    files = result.write(out, overwrite) if out else []
+    for part in result.parts:
+        say("\n".join([f"== {part.title}", *part.paragraphs, ""]))
+        for exhibit in part.exhibits:
+            if isinstance(exhibit, Table):
+                show(exhibit)
+    for finding in result.findings:
+        say(f"Finding ({finding.severity}): {finding.text} {finding.action}")
+    if files:
+        say(f"Wrote {len(result.scenarios)} scenarios to {len(files)} files in {out}.")
+
+
+def _stated(**options: object) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def _absolute(path: Path | str | None) -> str | None:
+    """An option's file is relative to the working folder, not to the suite."""
+    return None if path is None else str(Path(path).expanduser().absolute())
+
+
+def _add(tables: dict[str, Any], key: str, options: dict[str, Any]) -> None:
+    if options and isinstance(written := tables.get(key, {}), dict):
+        tables[key] = written | options

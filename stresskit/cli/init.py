@@ -1,0 +1,148 @@
+"""`stresskit init`."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import tomli_w
+from cyclopts import Parameter
+
+from stresskit.cli.console import CONTROL_CHARACTERS, note, say
+from stresskit.cli.options import ReadFlags, refuse_to_overwrite, stated
+from stresskit.errors import StresskitError
+from stresskit.files import atomic_write
+
+if TYPE_CHECKING:
+    from stresskit.data.inference import Inference
+    from stresskit.runs.inputs import Inputs
+
+
+def init(
+    data: list[Path],
+    /,
+    *,
+    out: Path = Path("suite.toml"),
+    library: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
+    as_of: str | None = None,
+    overwrite: bool = False,
+    reading: ReadFlags = None,
+) -> None:
+    """Write a commented suite for a data file. It runs as it is.
+
+    Parameters
+    ----------
+    data
+        The history, in one file or several.
+    out
+        The suite's file.
+    library
+        Files or folders of published scenarios.
+    as_of
+        The jump-off, such as 2019Q4. By default the last period.
+    overwrite
+        Replace that file if it exists.
+    """
+    from stresskit.data.inference import infer_variables
+    from stresskit.generators import checks
+    from stresskit.runs.inputs import read_inputs
+    from stresskit.runs.suite import DataSettings
+
+    if out.exists() and not overwrite:
+        raise StresskitError(f"{out} exists. Choose another name with --out, or replace it with --overwrite.")
+    options = {key: value for key, value in (stated(reading) | {"as_of": as_of}).items() if value is not None}
+    places = {"history": data} | ({"library": library} if library else {})
+    here = {key: list(map(str, paths)) for key, paths in places.items()}
+    inputs = read_inputs(DataSettings.parse(here | options, "the options"), Path())
+    refuse_to_overwrite(out, inputs.files)
+    inference = infer_variables(checks.history(inputs.history))
+
+    there = {key: [_seen_from(out.parent, path) for path in paths] for key, paths in places.items()}
+    table = {key: paths[0] if len(paths) == 1 else paths for key, paths in there.items()} | options
+    sections = [_data(table, inputs), _run(inputs), _variables(inference), _labels(), _design(), _model()]
+    with atomic_write(out) as temporary:
+        temporary.write_text("\n".join(sections), encoding="utf-8")
+    for line in (*inputs.notes, *inference.notes, *_left_out(inference)):
+        note(line)
+    say(f"Wrote {out} for {len(inference.variables)} variables. Next: stresskit run {shlex.quote(str(out))}")
+
+
+def _seen_from(folder: Path, path: Path) -> str:
+    """A relative path stays relative, so that the suite can move with its data."""
+    if path.expanduser().is_absolute():
+        return path.as_posix()
+    return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
+
+
+def _comment(*paragraphs: str) -> str:
+    lines = (line for text in paragraphs for line in textwrap.wrap(CONTROL_CHARACTERS.sub(" ", text), 105))
+    return "".join(f"## {line}\n" for line in lines)
+
+
+def _switched_off(tables: dict[str, Any]) -> str:
+    return "".join(f"# {line}\n" if line else "\n" for line in tomli_w.dumps(tables).split("\n")[:-1])
+
+
+def _data(table: dict[str, Any], inputs: Inputs) -> str:
+    periods = inputs.history.index
+    examples = {"library": ["scenarios"], "as_of": str(periods[-1])}
+    return (
+        _comment("A line with one # is a setting that is switched off. Paths are relative to this file.", "")
+        + "\n"
+        + _comment(f"{inputs.history.shape[1]} series, {periods[0]} to {periods[-1]}.", *inputs.notes)
+        + tomli_w.dumps({"data": table})
+        + _switched_off({key: value for key, value in examples.items() if key not in table})
+    )
+
+
+def _run(inputs: Inputs) -> str:
+    from stresskit.data.history import periods_per_year
+    from stresskit.generators import checks
+    from stresskit.runs.suite import DEFAULT_GENERATORS, RunSettings
+
+    horizon = checks.horizon(None, periods_per_year(inputs.history.index))
+    run = {"horizon": horizon, **RunSettings().model_dump(include={"seed", "paths"})}
+    return (
+        tomli_w.dumps({"run": run})
+        + "\n"
+        + _comment("The first generator is under validation, and the others challenge it.")
+        + "".join(f"[generators.{name}]\n" for name in DEFAULT_GENERATORS)
+    )
+
+
+def _left_out(inference: Inference) -> list[str]:
+    return [f"Left out {name!r}: {why}." for name, why in inference.left_out.items()]
+
+
+def _variables(inference: Inference) -> str:
+    tables = {v.name: v.model_dump(exclude={"name"}, exclude_defaults=True) for v in inference.variables}
+    intro = (
+        "What was inferred. To change a setting, switch on its line and its header; 'none' clears one. "
+        "Leave the rest off: each refit of a backtest then infers them from the data of its day."
+    )
+    return _comment(intro, *inference.notes, *_left_out(inference)) + _switched_off({"variables": tables})
+
+
+def _labels() -> str:
+    from stresskit.data.labels import LabelRule
+
+    intro = "The rule that labels scenarios, in percentage points or percent from the jump-off."
+    return _comment(intro) + _switched_off({"labels": LabelRule().model_dump(exclude={"own"})})
+
+
+def _design() -> str:
+    intro = (
+        "One path for each scenario, weighted scenarios, losses and overlays: see docs/scenario-design.md."
+    )
+    return _comment(intro) + _switched_off({"design": {"weighted": {"count": 3}}})
+
+
+def _model() -> str:
+    from stresskit.runs.record import ModelRecord
+
+    return _comment("The model's record in the report.") + _switched_off(
+        {"model": ModelRecord().model_dump()}
+    )

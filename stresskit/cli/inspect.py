@@ -1,0 +1,112 @@
+"""`stresskit inspect`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stresskit.cli.console import say, show
+from stresskit.cli.options import ReadFlags, stated
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from stresskit.data.labels import Labeller
+    from stresskit.data.variables import Variable
+    from stresskit.exhibits import Cell
+
+_MOST_OUTLIERS = 15
+
+
+def inspect(data: list[Path], /, *, reading: ReadFlags = None) -> None:
+    """Show how a data file is understood: its variables, gaps, outliers and episodes of stress.
+
+    Parameters
+    ----------
+    data
+        The history, in one file or several. Or a suite, to see the effect of its overrides.
+    """
+    from stresskit.data.history import periods_per_year
+    from stresskit.data.inference import infer_variables
+    from stresskit.data.labels import Labeller, LabelRule
+    from stresskit.runs.inputs import read_inputs
+    from stresskit.runs.suite import DataSettings, Sections, read_toml
+
+    suite = data[0] if len(data) == 1 and data[0].suffix.lower() == ".toml" else None
+    tables = read_toml(suite) if suite else {"data": {"history": list(map(str, data))}}
+    sections = Sections.parse(tables, str(suite))
+    settings = DataSettings.parse(sections.data | stated(reading), "[data]")
+    inputs = read_inputs(settings, suite.parent if suite else Path())
+    history, inference = inputs.history, infer_variables(inputs.history, sections.variables)
+
+    say(f"{inputs.source}: {history.shape[1]} series, {history.index[0]} to {history.index[-1]}")
+    left_out = [f"Left out {name!r}: {why}." for name, why in inference.left_out.items()]
+    say("\n".join([*(f"- {line}" for line in (*inputs.notes, *inference.notes, *left_out)), ""]))
+    modelled = history[[variable.name for variable in inference.variables]]
+    _show_variables(inference.variables)
+    _show_quality(modelled, inference.variables)
+    rule = LabelRule.parse(sections.labels, "[labels]")
+    _show_episodes(modelled, Labeller(rule, inference.variables, periods_per_year(history.index)))
+
+
+def _show(title: str, columns: list[str], rows: list[list[Cell]], note: str = "") -> None:
+    from stresskit.exhibits import Table
+
+    if rows:
+        show(Table(title=title, columns=columns, rows=rows, note=note))
+    else:
+        say(f"{title}: none.\n")
+
+
+def _show_variables(variables: tuple[Variable, ...]) -> None:
+    rows: list[list[Cell]] = [[v.name, v.kind, v.transform, ", ".join(_details(v))] for v in variables]
+    note = "To change any of this, write a suite with `stresskit init` and edit its [variables]."
+    _show("Variables", ["Variable", "Kind", "Transform", "Also"], rows, note)
+
+
+def _details(variable: Variable) -> list[str]:
+    details = [
+        variable.role and f"role: {variable.role}",
+        variable.category != variable.role and variable.category,
+        variable.base and f"over {variable.base}",
+        variable.min_spread is not None and f"spread from {variable.min_spread:g}",
+        variable.lower is not None and f"from {variable.lower:g}",
+        variable.upper is not None and f"up to {variable.upper:g}",
+        variable.point != 1 and f"1 point = {variable.point:g}",
+        variable.kind == "growth_rate" and ("a year" if variable.annualised else "a period"),
+    ]
+    return [detail for detail in details if detail]
+
+
+def _show_quality(history: pd.DataFrame, variables: tuple[Variable, ...]) -> None:
+    from stresskit.data.quality import OUTLIER_SCORE, coverage, outliers
+    from stresskit.prose import listed
+
+    partial: list[list[Cell]] = [
+        [
+            c.variable,
+            str(c.first),
+            str(c.last),
+            listed(str(a) if a == b else f"{a} to {b}" for a, b in c.gaps),
+        ]
+        for c in coverage(history)
+        if c.observations < len(history)
+    ]
+    _show("Late starts, early ends and gaps", ["Variable", "First", "Last", "Missing between"], partial)
+    found = outliers(history, variables)
+    _show(
+        f"Outliers (the largest {_MOST_OUTLIERS} of {len(found)})" if found[_MOST_OUTLIERS:] else "Outliers",
+        ["Variable", "Period", "Value", "Score"],
+        [[o.variable, str(o.period), o.value, round(o.score, 1)] for o in found[:_MOST_OUTLIERS]],
+        f"Moves of {OUTLIER_SCORE:g} or more robust standard deviations. They are kept, so check for slips.",
+    )
+
+
+def _show_episodes(history: pd.DataFrame, labeller: Labeller) -> None:
+    rows: list[list[Cell]] = [
+        [each.label, str(each.start + 1), str(each.worst), round(each.severity, 2)]
+        for each in labeller.episodes(history)
+    ]
+    say(f"{labeller.describe()}\n")
+    note = "Depth is a multiple of the severe threshold."
+    _show("Episodes of stress", ["Label", "From", "Worst", "Depth"], rows, note)

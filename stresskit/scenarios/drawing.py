@@ -1,0 +1,65 @@
+"""Tables and charts that the parts of a design's report share."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+
+import pandas as pd
+
+from stresskit.data.variables import Variable
+from stresskit.exhibits import Cell, Chart, Panel, Series, Table
+from stresskit.generators.paths import Paths
+from stresskit.prose import titled
+
+_MOST_PANELS = 9
+_CATEGORIES = ("short_rate", "equity", "property", "credit_spread", "lending_rate", "long_rate", "volatility")
+
+
+def table_of(title: str, frame: pd.DataFrame, note: str = "") -> Table:
+    flat = frame.reset_index()
+    rows = [[cell(value) for value in row] for row in flat.itertuples(index=False)]
+    return Table(title=title, columns=[titled(str(name)) for name in flat.columns], rows=rows, note=note)
+
+
+def cell(value: object) -> Cell:
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real):
+        return None if value != value else float(value)
+    return None if value is None or value is pd.NA else str(value)
+
+
+def line(name: str, values: pd.Series, observed: bool = False) -> Series:
+    return Series(
+        name=name,
+        x=[str(period) for period in values.index],
+        y=[None if pd.isna(value) else float(value) for value in values],
+        style="observed" if observed else "line",
+    )
+
+
+def key_variables(variables: Sequence[Variable], first: Sequence[str] = ()) -> list[str]:
+    """As many as a chart can show: `first`, those with a role, one of each market, then the rest."""
+    markets = [next((v.name for v in variables if v.category == each), "") for each in _CATEGORIES]
+    names = [*first, *(v.name for v in variables if v.role), *markets, *(v.name for v in variables)]
+    return list(dict.fromkeys(filter(None, names)))[:_MOST_PANELS]
+
+
+def paths_chart(title: str, paths: Mapping[str, Paths], variables: Sequence[str]) -> Chart:
+    """Single paths, joined on to history."""
+    first = next(iter(paths.values()))
+    past = first.history.iloc[-len(first.periods) :]
+    panels = []
+    for variable in variables:
+        column, series = first.variables.index(variable), [line("History", past[variable], observed=True)]
+        for name, path in paths.items():
+            future = pd.Series(path.values[0, :, column], path.periods)
+            series.append(line(titled(name), pd.concat([past[variable].iloc[-1:], future])))
+        panels.append(Panel(title=variable, series=series))
+    left = len(first.variables) - len(variables)
+    return Chart(
+        title=title, panels=panels, note=f"The exported paths hold {left} more variables." if left else ""
+    )
+
+
+def odds(probability: float) -> str:
+    return f"{probability:.0%}" if probability > 0.2 else f"1 in {float(f'{1 / probability:.2g}'):,.0f}"

@@ -1,0 +1,107 @@
+"""Ways to say that one path is worse than another."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from stresskit.arrays import Floats
+from stresskit.data.labels import Labeller
+from stresskit.errors import StresskitError
+from stresskit.generators.conditions import Condition
+from stresskit.generators.paths import Paths
+
+Score = Callable[[Paths], Floats]
+"""A number for each path, higher for a worse one."""
+
+
+def last_values(history: pd.DataFrame) -> Floats:
+    """The latest value of each column, as a ragged last row lacks some."""
+    values = history.to_numpy()
+    latest: Floats = values[-1 - np.isfinite(values[::-1]).argmax(axis=0), np.arange(values.shape[1])]
+    return latest
+
+
+def _need_roles(labeller: Labeller) -> None:
+    if not labeller.available:
+        raise StresskitError(
+            "No variable has the role of unemployment or output, so paths have no order of severity. Give "
+            "one a role, or say what to rank by, such as by = 'percent_fall(NAME)' or by = 'loss'."
+        )
+
+
+@dataclass(frozen=True)
+class Depth:
+    """The worst rise in unemployment or fall in output, as a multiple of the rule's severe threshold."""
+
+    labeller: Labeller
+
+    def __post_init__(self) -> None:
+        _need_roles(self.labeller)
+
+    def __call__(self, paths: Paths) -> Floats:
+        return self.labeller.measure(paths.values, last_values(paths.history)).severe
+
+    def __str__(self) -> str:
+        return "depth"
+
+
+@dataclass(frozen=True)
+class AverageStress:
+    """Like `Depth`, but averaged over the path and over both measures, so that it also orders good paths."""
+
+    labeller: Labeller
+
+    def __post_init__(self) -> None:
+        _need_roles(self.labeller)
+
+    def __call__(self, paths: Paths) -> Floats:
+        start, rule = last_values(paths.history), self.labeller.rule
+        rise = self.labeller.change("unemployment", paths.values, start) / rule.severe_unemployment_rise
+        fall = -self.labeller.change("output", paths.values, start) / rule.severe_output_fall
+        average: Floats = (rise + fall).mean(axis=1)
+        return average
+
+    def __str__(self) -> str:
+        return "the average rise in unemployment and fall in output"
+
+
+class Statistic:
+    """A condition's statistic, such as `peak(NAME)`. Higher is worse, except for a trough."""
+
+    def __init__(self, text: str) -> None:
+        if "(" not in text:
+            raise StresskitError(f"Cannot rank by {text!r}. Write a statistic, such as 'peak({text})'.")
+        self.condition = Condition.parse_text(f"{text} >= 0")
+        self.text = f"minus {text}" if self.condition.statistic == "trough" else text
+
+    def __call__(self, paths: Paths) -> Floats:
+        found: Floats = self.condition.measure(paths).mean(axis=1)
+        return -found if self.condition.statistic == "trough" else found
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def as_score(by: Score | str) -> Score:
+    return Statistic(by) if isinstance(by, str) else by
+
+
+@dataclass(frozen=True)
+class Between:
+    """The path condition that a score lies in a range."""
+
+    score: Score
+    low: float
+    high: float = np.inf
+
+    def shortfall(self, paths: Paths) -> Floats:
+        found = self.score(paths)
+        return np.abs(found - found.clip(self.low, self.high))
+
+    def __str__(self) -> str:
+        subject = getattr(self.score, "__name__", self.score)
+        if self.high == np.inf:
+            return f"{subject} >= {self.low:.4g}"
+        return f"{subject} between {self.low:.4g} and {self.high:.4g}"

@@ -1,0 +1,48 @@
+import shlex
+
+import pandas as pd
+import pytest
+
+import stresskit
+from stresskit.cli import main
+from tests.scenarios.support import LOSS_FILE, UNEMPLOYMENT
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, us_history):
+    monkeypatch.chdir(tmp_path)
+    stresskit.make_generator("var", horizon=6).fit(us_history[:"2007Q4"]).save("model")
+    (tmp_path / "losses.py").write_text(LOSS_FILE)
+    (tmp_path / "table.csv").write_text(f"Date,{UNEMPLOYMENT}\n2008 Q1,5.2\n2008 Q2,5.9\n")
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/suite.toml").write_text("[run]\nscenarios = []\npaths = 200\n[design]\nexport = 'csv'\n")
+
+
+def design(options):
+    return main(["design", "model", "sub/suite.toml", *shlex.split(options)])
+
+
+def test_options_add_to_a_suite_in_another_folder(capsys):
+    options = "--given table.csv --name mine --weighted 3 --committee 20 50 30 --house-baseline table.csv"
+    assert design(f"{options} --loss losses.py:loss --units USD --threshold 30 --out out") == 0
+    paths = pd.read_csv("out/scenarios.csv").set_index(["period", "scenario"])[UNEMPLOYMENT]["2008Q2"]
+    assert {"forecast", "upside", "downside", "reverse_1"} < set(paths.index)
+    assert paths["mine"] == paths["central"] == 5.9
+    assert pd.read_csv("out/weights.csv")["committee"].tolist() == [0.2, 0.5, 0.3]
+    assert "reaches 30 (USD)" in capsys.readouterr().out
+
+
+def test_it_overwrites_only_when_told(tmp_path):
+    (file := tmp_path / "scenarios.csv").write_text("mine")
+    assert (design("--out ."), file.read_text()) == (2, "mine")
+    assert design("--out . --overwrite") == 0
+    assert "forecast" in file.read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [("--by loss", "goes with"), ("--threshold 3", "need a loss"), ("--loss losses.py:loss", "units")],
+)
+def test_options_that_need_another(options, message, capsys):
+    assert design(options) == 2
+    assert message in capsys.readouterr().err

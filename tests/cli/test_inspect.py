@@ -1,0 +1,29 @@
+import re
+
+import numpy as np
+
+from stresskit.cli import main
+
+
+def test_it_shows_variables_gaps_outliers_and_episodes(tmp_path, us_history, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    us_history.loc["1990Q1":"1990Q3", "Real GDP growth"] = np.nan
+    us_history.loc["1995Q1", "CPI inflation rate"] = 250
+    us_history.loc["2009Q1":, "Late"] = 1.5
+    us_history.rename_axis("Date").to_csv(tmp_path / "history.csv")
+    assert main(["inspect", str(tmp_path / "history.csv")]) == 0
+    shown = capsys.readouterr().out
+    for line in (
+        "Unemployment rate +level +none +role: unemployment",
+        "Real GDP growth .* 1990Q1 to 1990Q3",
+        "CPI inflation rate +1995Q1 +250",
+        "Left out 'Late'",
+        "severely_adverse +200[78]",
+    ):
+        assert re.search(line, shown), line
+
+
+def test_it_applies_a_suites_overrides(tmp_path, capsys):
+    (tmp_path / "suite.toml").write_text("[variables.'CPI inflation rate']\nrole = 'none'\n")
+    assert main(["inspect", str(tmp_path / "suite.toml")]) == 0
+    assert "stagflation" not in capsys.readouterr().out
