@@ -1,12 +1,12 @@
-"""An Excel workbook of the evidence: every table, and the numbers behind every figure, unrounded."""
+"""An Excel workbook of the evidence: every table, and the numbers behind every figure."""
 
 import io
 import math
-from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import xlsxwriter
 from rich.cells import cell_len
 
@@ -18,6 +18,8 @@ from stresskit.runs.document.reporter import Reporter
 from stresskit_reports.theme import COLOURS, TONES
 
 _WIDEST = 70
+_LINE = 15
+_TALLEST = 409
 _HEADER_ROW = 3
 
 
@@ -50,23 +52,18 @@ class _Writer:
 
     def __init__(self, book: Any) -> None:
         self.book = book
-        top = {"valign": "top"}
         self.title = book.add_format({"bold": True, "font_size": 14, "font_color": COLOURS["navy"]})
         self.note = book.add_format({"font_color": COLOURS["muted"]})
-        self.header = book.add_format(
-            {"bold": True, "font_color": "white", "bg_color": COLOURS["navy"], "text_wrap": True, **top}
-        )
-        self.number = book.add_format(top)
-        self.text = {"": book.add_format({"text_wrap": True, "indent": 1, "align": "left", **top})}
+        text = {"valign": "top", "align": "left", "indent": 1, "text_wrap": True}
+        header = text | {"bold": True, "font_color": "white", "bg_color": COLOURS["navy"]}
+        self.header = {side: book.add_format(header | {"align": side}) for side in ("left", "right")}
+        number = {"valign": "top", "align": "right", "indent": 1}
+        self.number = book.add_format(number)
+        self.decimal = book.add_format(number | {"num_format": "#,##0.00#"})
+        self.text = {"": book.add_format(text)}
         for status, tone in TONES.items():
-            look = {
-                "bold": True,
-                "font_color": tone["ink"],
-                "bg_color": tone["fill"],
-                "indent": 1,
-                "align": "left",
-            }
-            self.text[status] = book.add_format(look | top)
+            look = {"bold": True, "font_color": tone["ink"], "bg_color": tone["fill"]}
+            self.text[status] = book.add_format(text | look)
 
     def add(self, name: str, table: Table) -> Any:
         sheet = self.book.add_worksheet(name)
@@ -76,21 +73,28 @@ class _Writer:
         sheet.freeze_panes(_HEADER_ROW + 1, 0)
         sheet.write_string(0, 0, table.title, self.title)
         sheet.write_string(1, 0, table.note, self.note)
-        for index, (title, cells) in enumerate(table.by_column()):
-            self._add_column(sheet, index, title, cells)
+        wrapped = [self._add_column(sheet, index, *column) for index, column in enumerate(table.by_column())]
+        # Not every spreadsheet program grows a row to fit its text. The tallest cell is set last.
+        for lines, row in sorted(pair for column in wrapped for pair in column):
+            sheet.set_row(row, min(_LINE * lines + 2, _TALLEST))
         return sheet
 
-    def _add_column(self, sheet: Any, index: int, title: str, cells: list[Cell]) -> None:
-        sheet.write_string(_HEADER_ROW, index, title, self.header)
-        width = max(min(cell_len(title), 24), 10)
+    def _add_column(self, sheet: Any, index: int, title: str, cells: list[Cell]) -> list[tuple[int, int]]:
+        """Returns the lines and the row of each cell that wraps."""
+        lengths = {}
         for row, cell in enumerate(cells, start=_HEADER_ROW + 1):
             if isinstance(cell, int | float) and math.isfinite(cell):
-                sheet.write_number(row, index, cell, self.number)
-            elif cell is not None and cell == cell:
+                fraction = cell % 1 and abs(cell) >= 0.01
+                sheet.write_number(row, index, cell, self.decimal if fraction else self.number)
+            elif not pd.isna(cell):
                 entry = worded(str(cell), title, first=index == 0)
                 sheet.write_string(row, index, entry.text, self.text[entry.tone])
-                width = max(width, cell_len(entry.text))
-        sheet.set_column(index, index, min(width + 3, _WIDEST))
+                lengths[row] = cell_len(entry.text)
+        sheet.write_string(_HEADER_ROW, index, title, self.header["left" if lengths else "right"])
+        width = min(max(10, min(cell_len(title), 24), *lengths.values()), _WIDEST)
+        sheet.set_column(index, index, width + 5)
+        lengths[_HEADER_ROW] = cell_len(title)
+        return [(math.ceil(length / width), row) for row, length in lengths.items() if length > width]
 
 
 def _summary(document: model.Document) -> Table:
@@ -105,7 +109,7 @@ def _summary_rows(block: model.Block) -> list[list[Cell]]:
         case model.Callout():
             return [["Overall", block.status, block.text]]
         case model.Paragraph():
-            return [[block.lead, None, block.text]]
+            return [[block.lead.rstrip("."), None, block.text]]
         case model.Bullets():
             return [[block.lead, None, item] for item in block.items]
         case model.NumberedTable():
@@ -128,24 +132,35 @@ def _contents(document: model.Document, sheets: dict[str, Table]) -> Table:
 def _tabular(exhibit: Exhibit) -> Table:
     if isinstance(exhibit, Table):
         return exhibit
-    if isinstance(exhibit, Chart):
-        columns, rows = ["Panel", "Series", "x", "Value", "Lower", "Upper"], _chart_rows(exhibit)
-    else:
-        columns, rows = ["Matrix", "Row", *exhibit.columns], _heat_map_rows(exhibit)
-    return Table(title=exhibit.title, note=exhibit.note, columns=columns, rows=list(rows))
+    columns, rows = _chart_cells(exhibit) if isinstance(exhibit, Chart) else _heat_map_cells(exhibit)
+    return Table(title=exhibit.title, note=exhibit.note, columns=columns, rows=rows)
 
 
-def _chart_rows(chart: Chart) -> Iterator[list[Cell]]:
+def _chart_cells(chart: Chart) -> tuple[list[str], list[list[Cell]]]:
+    """A column for each series and each edge of a band, and a row for each place in each panel."""
+    rows: list[tuple[str, Cell, dict[str, Cell]]] = []
     for panel in chart.panels:
-        for series in panel.series:
-            for index, value in enumerate(series.y):
-                yield [panel.title, series.name, series.x[index], value]
+        marks = [(series.name, series.x, series.y) for series in panel.series]
         for band in panel.bands:
-            for index, edges in enumerate(zip(band.lower, band.upper, strict=True)):
-                yield [panel.title, band.name, band.x[index], None, *edges]
+            marks += [
+                (f"{band.name}, lower", band.x, band.lower),
+                (f"{band.name}, upper", band.x, band.upper),
+            ]
+        latest: dict[Cell, dict[str, Cell]] = {}
+        for name, places, values in marks:
+            for index, value in enumerate(values):
+                x = places[index]
+                if x not in latest or name in latest[x]:  # A scatter may have several points at one x.
+                    latest[x] = {}
+                    rows.append((panel.title, x, latest[x]))
+                latest[x][name] = value
+    names = list(dict.fromkeys(name for *_, values in rows for name in values))
+    return ["Panel", "x", *names], [[title, x, *map(values.get, names)] for title, x, values in rows]
 
 
-def _heat_map_rows(heat_map: HeatMap) -> Iterator[list[Cell]]:
-    for name, matrix in heat_map.matrices.items():
-        for label, values in zip(heat_map.rows, matrix, strict=True):
-            yield [name, label, *values]
+def _heat_map_cells(heat_map: HeatMap) -> tuple[list[str], list[list[Cell]]]:
+    return ["Matrix", "Row", *heat_map.columns], [
+        [name, label, *values]
+        for name, matrix in heat_map.matrices.items()
+        for label, values in zip(heat_map.rows, matrix, strict=True)
+    ]

@@ -11,8 +11,9 @@ import pypdf
 import pytest
 from markdown_it import MarkdownIt
 
+from stresskit.exhibits import Chart, Panel, Series, Table
 from stresskit.runs.document.build import build_document
-from stresskit.runs.document.model import Paragraph
+from stresskit.runs.document.model import NumberedFigure, NumberedTable, Paragraph
 from stresskit_reports.html import Html
 from stresskit_reports.markdown import Markdown
 from stresskit_reports.pdf import Pdf
@@ -173,6 +174,17 @@ def test_the_workbook_has_unrounded_numbers_and_no_formulas_or_outside_links(doc
 def test_the_workbook_has_the_numbers_behind_a_fan(document, folder):
     figure = next(f for f in document.figures if f.exhibit.title == "Forecast paths")
     rows = list(openpyxl.load_workbook(folder / "report.xlsx")[figure.label].iter_rows(values_only=True))
-    last = [row for row in rows if row[:3] == (AWKWARD[1], "90% band", "2011Q1")]
-    quantiles = awkward_record().subject.paths["forecast"].quantiles()
-    assert last[0][4:] == pytest.approx(tuple(quantiles[AWKWARD[1]][[0.05, 0.95]].iloc[-1]))
+    last = dict(zip(rows[3], next(row for row in rows if row[:2] == (AWKWARD[1], "2011Q1")), strict=True))
+    quantiles = awkward_record().subject.paths["forecast"].quantiles()[AWKWARD[1]].iloc[-1]
+    assert (last["90% band, lower"], last["Median"]) == pytest.approx((quantiles[0.05], quantiles[0.5]))
+    assert last["History"] is None
+
+
+def test_the_workbook_keeps_rows_that_the_page_leaves_out_and_points_that_share_an_x(document, tmp_path):
+    long = Table(title="Long", columns=["n"], rows=[[1], [2], [3]], rows_on_page=1)
+    points = Series(name="dots", x=[5, 5], y=[6, 7], style="points")
+    blocks = [NumberedTable(1, long), NumberedFigure(1, Chart(title="Dots", panels=[Panel(series=[points])]))]
+    (path,) = Workbook().write(replace(document, summary=[], body=blocks, evidence=[]), tmp_path)
+    book = openpyxl.load_workbook(path)
+    assert [cell.value for cell in book["Table 1"]["A"][4:]] == [1, 2, 3]
+    assert [cell.value for cell in book["Figure 1"]["C"][4:]] == [6, 7]

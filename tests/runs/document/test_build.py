@@ -5,11 +5,13 @@ import pandas as pd
 import pytest
 
 from stresskit.data.embedded import us_history
+from stresskit.data.library import Library, Scenario
 from stresskit.exhibits import Table
 from stresskit.runs.document import model
 from stresskit.runs.document.build import build_document
 from stresskit.runs.document.notebook import summary_html
 from stresskit.runs.record import GeneratorRecord, ModelRecord
+from stresskit.scenarios.result import DesignResult, Part
 from tests.runs.document.records import finding, record_of, result, us_record
 
 FORECAST_TEST = {"section": "outcomes", "uses": ["forecast"]}
@@ -101,6 +103,19 @@ def test_the_generator_supplies_its_own_method_and_limitations():
     assert record.subject.description.limitations[0] in words(chapter(document, "Limitations"))
 
 
+def test_the_design_goes_to_the_scenario_and_overlay_sections_and_its_findings_are_listed():
+    table = Table(title="Weights", columns=["a"], rows=[[1]])
+    parts = [
+        Part("Losses", ["Large."], [table], findings=[finding("medium", "It misses 2009.")]),
+        Part("Overlay on unemployment", ["Raised."], [], overlay=True),
+    ]
+    document = build_document(us_record(design=DesignResult(parts, {}, {})))
+    assert all(text in words(chapter(document, "Scenarios")) for text in ("Large.", "Weights"))
+    assert "Raised." in words(chapter(document, "Limitations"))
+    assert "No expert adjustment" not in words(document.body)
+    assert all(text in words(document.summary) for text in ("It misses 2009.", "Expert adjustments"))
+
+
 def test_a_crashed_generator_still_gets_a_report_that_says_so():
     crashed = GeneratorRecord("ar", "ar", {}, error="It diverged.", crashed=True)
     record = us_record(
@@ -149,7 +164,11 @@ def test_the_report_never_signs_itself_or_claims_compliance():
 
 def test_a_checked_scenario_gets_a_short_document():
     checked = result("fail", generator="vendor", section="scenarios", summary="Prices rise.")
-    document = build_document(replace(us_record(checked), generators={}))
+    path = us_history().loc["2008Q1":].iloc[:, :2]
+    library = Library((Scenario("vendor", "adverse", path),))
+    document = build_document(replace(us_record(checked), generators={}, library=library))
+    drawn = {series.name: series.y for series in document.figures[0].exhibit.panels[1].series}
+    assert drawn["Scenario"] == [drawn["History"][-1], *path.iloc[:, 1]]
     assert document.title == "Scenario check: vendor"
     assert "The scenario failed" in words(document.summary) and "Prices rise." in words(document.summary)
     assert sum(heading.level == 1 for heading in document.contents) == 5
