@@ -121,7 +121,7 @@ class DataQuality(Validator):
         known = np.flatnonzero(values.notna())
         missing = 1 - len(known) / (len(values) - known[0])
         verdict = self._stationary(modelled[~np.isnan(modelled)])
-        behind = len(values) - 1 - known[-1]
+        behind = len(values) - 1 - int(known[-1])
         return Column(variable, len(known), missing, behind, verdict)
 
     def _stationary(self, series: Floats) -> str:

@@ -18,6 +18,8 @@ from stresskit_validators.wording import Concern, conclude, rounded, worst_rows
 
 HISTORIES = 60
 MIN_ROWS = 40
+CLIP = 3.0
+"""In standard deviations, so that no crisis decides a mean."""
 EXTREME = 0.1
 """The share of a series' periods, half at each end, that count as extreme."""
 
@@ -120,6 +122,10 @@ class Dynamics(Validator):
         actual, simulated = (
             _features(ratio(side - centre, unit)) for side in (played.actual, played.simulated)
         )
+        # The few real first steps may all be calm ones, so a jump must exceed a usual step too.
+        actual["first_step"] = np.fmax(
+            actual["first_step"], mean_of(np.abs(ratio(played.actual - centre, unit)), (0, 1))
+        )
         limits = {
             "centre": self.max_shift,
             "spread": np.log(self.max_size_ratio),
@@ -148,7 +154,7 @@ def _joined(windows: Floats) -> Floats:
 def _features(windows: Floats) -> dict[str, Floats]:
     """From (..., windows, steps, variables) to (..., variables) for each feature."""
     series = _joined(windows)
-    lowest, low, centre, high, highest = quantiles_of(series, [0.025, 0.1, 0.5, 0.9, 0.975])
+    lowest, low, high, highest = quantiles_of(series, [0.025, 0.1, 0.9, 0.975])
     order = ranks(series)
     size = np.abs(order - 0.5)
     extreme = np.where(np.isnan(size), np.nan, size > 0.5 - EXTREME / 2)
@@ -162,7 +168,7 @@ def _features(windows: Floats) -> dict[str, Floats]:
         return correlate_columns(_joined(steps[..., 1:, :]), _joined(steps[..., :-1, :]))
 
     return {
-        "centre": centre,
+        "centre": mean_of(series.clip(-CLIP, CLIP), axis=-2),
         "spread": high - low,
         "tails": highest - lowest,
         "persistence": lagged(order),

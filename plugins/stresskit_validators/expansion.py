@@ -10,16 +10,13 @@ from stresskit.errors import unknown_name
 from stresskit.evaluation.context import Context
 from stresskit.evaluation.intervals import Interval, ratio_interval, share_interval
 from stresskit.evaluation.results import Outcome
-from stresskit.evaluation.rolling import Backtest
+from stresskit.evaluation.rolling import EXACT, Backtest
 from stresskit.generators.protocols import CanCondition
 from stresskit.prose import listed
 from stresskit_validators.comparison import contest, lost_origins, own_backtest
 from stresskit_validators.contested import Contested, by_variable, standing
 from stresskit_validators.coverage import inside_band, min_coverage, too_narrow
 from stresskit_validators.wording import Concern, conclude, span
-
-ROUNDING = 1e-3
-"""A fixed cell may be off by this share of its usual move."""
 
 
 class ExpansionBacktest(Contested):
@@ -89,7 +86,7 @@ class ExpansionBacktest(Contested):
 
     def _judge_alone(self, own: Backtest, gain: Interval, coverage: Interval) -> Iterator[Concern]:
         action = "Do not use the model to expand a given scenario until this is corrected."
-        if (miss := np.nanmax(own.given_error)) > ROUNDING:
+        if (miss := np.nanmax(own.given_error)) > EXACT:
             seen = f"One was off by {miss:.2g} times its usual move."
             yield Concern("fail", "Values that were fixed did not come back exactly.", seen, action)
         if gain.estimate > 1 - self.tie:

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import logsumexp
 
 from stresskit.arrays import Floats, Integers
-from stresskit.evaluation.statistics import mean_of
+from stresskit.evaluation.statistics import mean_of, thinned
 from stresskit.evaluation.yardstick import Yardstick, reorder
 from stresskit.generators.protocols import HasLatent, LatentCodes
 
@@ -47,7 +47,7 @@ def activity(codes: LatentCodes) -> Floats:
 
 def mutual_information(codes: LatentCodes, rng: np.random.Generator) -> float:
     """E[log q(z | x, c) − log q(z | c)] in nats. It cannot exceed the log of the number of windows."""
-    kept = slice(None, None, -(-len(codes.mean) // MAX_CODES))
+    kept = thinned(np.arange(len(codes.mean)), MAX_CODES)
     mean, spread, groups = (array[kept] for array in (*standardised(codes), _groups(codes)))
     z = mean + spread * rng.standard_normal(mean.shape)
     density = -(((z[:, None] - mean) / spread) ** 2 / 2 + np.log(spread)).sum(axis=2)

@@ -11,7 +11,7 @@ from stresskit.errors import StresskitError
 from stresskit.evaluation.context import Context
 from stresskit.evaluation.results import Outcome
 from stresskit.evaluation.scores import squared_distances
-from stresskit.evaluation.statistics import mean_of, ratio
+from stresskit.evaluation.statistics import mean_of, ratio, thinned
 from stresskit.evaluation.validator import Validator, threshold
 from stresskit.evaluation.yardstick import reorder
 from stresskit.exhibits import Table
@@ -82,7 +82,7 @@ class Memorisation(Validator):
             [np.arange(len(real)), context.horizon * np.arange(len(real) - len(sources), 0)]
         )
         apart = np.abs(places[:, None] - places) >= context.horizon
-        some = np.arange(len(real))[:: -(-len(real) // MAX_WINDOWS_AS_PATHS)]
+        some = thinned(np.arange(len(real)), MAX_WINDOWS_AS_PATHS)
         between = np.where(apart[some], _distances(real[some], sources), np.inf)
         by_chance = self._copies(between, apart)
         usual = float(np.median(between[:, : len(real)][np.isfinite(between[:, : len(real)])]))

@@ -119,7 +119,7 @@ class PosteriorCollapse(Validator):
     ) -> Iterator[Concern]:
         gains = f"Median gain from the own code: {seen['gain'].median():.1f} nats on the training windows"
         if not active or seen["gain"].median() < self.min_gain:
-            text = "The latent has collapsed: the model makes next to no use of its code."
+            text = "The latent has collapsed, or nearly: the model makes too little use of its code."
             yield Concern("fail", text, f"{gains}. Active dimensions: {active}.", RETRAIN)
             return
         if np.isnan(wins.low):
@@ -131,7 +131,7 @@ class PosteriorCollapse(Validator):
         gain = unseen["gain"].median()
         evidence = f"{gains}, and {gain:.1f} on unseen ones, of which it won {span(wins, '.0%')}."
         if gain < self.min_gain:
-            yield Concern("fail", "The code is of next to no use on unseen windows.", evidence, RETRAIN)
+            yield Concern("fail", "The code is of too little use on unseen windows.", evidence, RETRAIN)
         elif wins.low <= 0.5:
             text = "The code's advantage on unseen windows could be chance."
             yield Concern("inconclusive", text, evidence, "Test again when there is more history.")

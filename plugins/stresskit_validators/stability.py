@@ -17,7 +17,7 @@ from stresskit.evaluation.validator import Validator, threshold
 from stresskit.evaluation.yardstick import reorder
 from stresskit.exhibits import Table
 from stresskit.generators.base import Generator
-from stresskit.prose import spoken
+from stresskit.prose import listed, spoken
 from stresskit_validators.wording import Concern, conclude, percent
 
 PATHS = 1_000
@@ -94,10 +94,12 @@ class Stability(Validator):
                 )
         kinds = {"seed_shift": seeds, "sample_shift": samples, "redraw_shift": noise}
         metrics = {name: max((s.average for s in shifts), default=np.nan) for name, shifts in kinds.items()}
-        seed, sample, redraw = (percent(share) or "an unknown share" for share in metrics.values())
+        causes = zip(
+            ("another seed", "another sample", "a fresh draw of paths"), metrics.values(), strict=True
+        )
+        sizes = listed(f"{percent(share)} with {cause}" for cause, share in causes if not np.isnan(share))
         headline = (
-            f"Averaged over the variables, another seed moves the percentiles by up to {seed} of the band's "
-            f"width, another sample by up to {sample}, and merely drawing the paths again by up to {redraw}."
+            f"Averaged over the variables, the percentiles move by up to {sizes}, as a share of the band."
         )
         table = Table(
             title="How far the percentiles move when the model is refitted",

@@ -15,11 +15,11 @@ from stresskit.arrays import Floats
 from stresskit.errors import StresskitError
 from stresskit.evaluation.attempts import seed_for
 from stresskit.evaluation.context import Context, Fit
+from stresskit.evaluation.statistics import thinned
 from stresskit.evaluation.yardstick import reorder
 
 if TYPE_CHECKING:
     from stresskit.generators.base import Generator
-    from stresskit.generators.paths import Paths
 
 MAX_ROWS = 480
 MAX_WINDOWS = 60
@@ -47,8 +47,8 @@ def replay(context: Context, name: str, n: int, *, out_of_sample: bool = False) 
     yardstick, horizon = context.yardstick(), context.horizon
     values = context.history[yardstick.names].to_numpy(float)
     earliest = max(min(context.origins, default=len(values)) if out_of_sample else 0, LEAD_IN - 1)
-    count = min(max(MAX_ROWS // horizon, 1), MAX_WINDOWS)
-    origins = range(len(values) - 1 - horizon, earliest - 1, -horizon)[:count][::-1]
+    every = np.arange(len(values) - 1 - horizon, earliest - 1, -horizon)[::-1]
+    origins = thinned(every, min(max(MAX_ROWS // horizon, 1), MAX_WINDOWS)).tolist()
     actual = np.full((len(origins), horizon, len(yardstick.names)), np.nan)
     simulated = np.full((n, *actual.shape), np.nan, np.float32)
     for window, origin in enumerate(origins):
@@ -62,15 +62,6 @@ def replay(context: Context, name: str, n: int, *, out_of_sample: bool = False) 
     return _masked(yardstick.names, actual, simulated)
 
 
-def stationary_paths(context: Context, paths: Paths, origin: int = -1) -> Floats:
-    """(n, steps, variables) on the stationary scale, for paths that start after row `origin` of the history."""
-    yardstick = context.yardstick()
-    before = context.history[yardstick.names].to_numpy(float)[: origin + 1 or None][-LEAD_IN:]
-    values = reorder(paths.values[:, : context.horizon], paths.variables, yardstick.names)
-    lead_in = np.broadcast_to(before, (len(values), *before.shape))
-    return yardstick.stationary(np.concatenate([lead_in, values], axis=1))
-
-
 def _redraw(context: Context, generator: Generator | Exception, origin: int, n: int) -> Floats:
     if isinstance(generator, Exception):
         raise generator
@@ -78,7 +69,10 @@ def _redraw(context: Context, generator: Generator | Exception, origin: int, n: 
     paths = generator.sample(n, history=context.history.iloc[: origin + 1], random_state=seed)
     if paths.values.shape[1] < context.horizon:
         raise StresskitError("Its horizon is shorter than the run's.")
-    return stationary_paths(context, paths, origin)
+    yardstick = context.yardstick()
+    drawn = reorder(paths.values[:, : context.horizon], paths.variables, yardstick.names)
+    before = context.history[yardstick.names].to_numpy(float)[origin + 1 - LEAD_IN : origin + 1]
+    return yardstick.stationary(np.concatenate([np.broadcast_to(before, (n, *before.shape)), drawn], axis=1))
 
 
 def _masked(variables: list[str], actual: Floats, simulated: Floats) -> Replay:

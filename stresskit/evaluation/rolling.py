@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 Arrays = dict[str, NDArray[Any]]
 BY_CELL = ("crps", "tail_crps", "pit", "lower", "median", "upper")
+EXACT = 1e-3
+"""A value is exact if it is off by no more than this share of its usual move."""
 BY_ORIGIN = ("energy", "variogram", "given_error")
 
 
@@ -136,6 +138,9 @@ def _score(
     samples, scale = yardstick.link(values), yardstick.step_scale[: len(outcome)]
     fixed = np.isin(yardstick.names, piece.given)
     given_error = np.nanmax(np.abs(samples[..., fixed] - outcome[:, fixed]) / scale[:, fixed], initial=0.0)
+    if piece.given:
+        # What the given values determine exactly, such as a copy of one, would be scored on rounding error.
+        fixed |= ~(np.abs(samples - outcome) > EXACT * scale).any(axis=(0, 1)) & ~np.isnan(samples[0, 0])
     outcome = np.where(fixed | np.isnan(scale), np.nan, outcome)
     rng = np.random.default_rng(seed_for(piece.seed, "ties", origin))
     positions = np.round(np.array([0.05, 0.5, 0.95]) * (len(values) - 1)).astype(int)

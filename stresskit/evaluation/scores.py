@@ -3,6 +3,7 @@
 import numpy as np
 
 from stresskit.arrays import Floats, Integers
+from stresskit.evaluation.statistics import thinned
 
 MAX_VARIOGRAM_PAIRS = 400
 
@@ -55,14 +56,9 @@ def neighbouring_pairs(steps: int, variables: int) -> Integers:
     cells = np.arange(steps * variables).reshape(steps, variables)
     first, second = np.triu_indices(variables, 1)
     every = np.arange(steps * len(first))
-    step, pair = np.divmod(_thinned(every), max(len(first), 1))
-    earlier = _thinned(cells[:-1].ravel())
+    step, pair = np.divmod(thinned(every, MAX_VARIOGRAM_PAIRS), max(len(first), 1))
+    earlier = thinned(cells[:-1].ravel(), MAX_VARIOGRAM_PAIRS)
     return np.hstack([[cells[step, first[pair]], cells[step, second[pair]]], [earlier, earlier + variables]])
-
-
-def _thinned(positions: Integers) -> Integers:
-    count = min(len(positions), MAX_VARIOGRAM_PAIRS)
-    return positions[np.linspace(0, len(positions) - 1, count).round().astype(int)]
 
 
 def rank_of(samples: Floats, outcome: Floats, rng: np.random.Generator) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from stresskit.arrays import Floats
+from stresskit.arrays import Floats, Integers
 
 MIN_PAIRED_ROWS = 8
 
@@ -14,6 +14,11 @@ def ratio(top: Any, bottom: Any) -> Floats:
     """`top / bottom`, or NaN unless `bottom` is positive."""
     quotient: Floats = top / np.where(np.asarray(bottom) > 0, bottom, np.nan)
     return quotient
+
+
+def thinned(positions: Integers, most: int) -> Integers:
+    """No more than `most` of them, evenly spread."""
+    return positions[np.linspace(0, len(positions) - 1, min(len(positions), most)).round().astype(int)]
 
 
 def mean_of(values: Floats, axis: int | tuple[int, ...] | None = None) -> Floats:
