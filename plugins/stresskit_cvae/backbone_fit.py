@@ -127,7 +127,7 @@ def _prior(kinds: Kinds, correlation: Floats, shock: Floats, quarters: float) ->
     on_change = np.where(level, 0.2, 0.13), np.where(level, 0.085, 0.033)
     on_slow = np.full(width, 0.065), np.full(width, 0.033 * min(1, quarters))
     # The others together may explain the same share however many they are.
-    openness = np.sqrt(16 / max(width, 8)) * np.where(asset, 0.2, 1)
+    openness = np.sqrt(16 / max(width, 8)) * np.select([asset, kinds.prices], [0.2, 0.4], 1)
     penalties = [
         (shock[:, None] / np.where(np.eye(width, dtype=bool), own, cross[:, None] * openness)) ** 2
         for own, cross in (on_last, on_change, on_slow)

@@ -38,7 +38,7 @@ class CVAE(Generator):
     hidden_dim: int = 16
     embedding_dim: int = 4
     prior: str = "learned"
-    trend: bool = True
+    trend: bool = False
     skip: bool = True
     reconstruction: str = "student_t"
     tail: float = 5.0
@@ -134,6 +134,7 @@ class ReferenceCVAE(CVAE):
 
     latent_dim: int = 8
     hidden_dim: int = 32
+    trend: bool = True
     skip: bool = False
     reconstruction: str = "mse"
     schedule: str = "cyclical"

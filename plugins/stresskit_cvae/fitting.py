@@ -19,6 +19,7 @@ from stresskit_cvae.conditions import UNLABELLED, Conditions
 from stresskit_cvae.examples import Windows, aligned_examples, joined, library_misses
 from stresskit_cvae.model import Component, Model
 from stresskit_cvae.network import Network
+from stresskit_cvae.onsets import ALREADY_COUNTED, Onsets, room_for_noise
 from stresskit_cvae.profiles import Profile, StressAxes, own_profile, published_profile, resting_profile
 from stresskit_cvae.runtime import usable_device
 from stresskit_cvae.settings import Hyperparameters
@@ -29,8 +30,6 @@ from stresskit_cvae.train import Examples, train
 _QUIETEST, _LOUDEST = 0.25, 1.15
 _FEWEST_WINDOWS = 4
 _CALIBRATION_PATHS = 2048
-# What a label's probability is drawn toward, with the weight of two independent windows.
-_USUAL_SHARES = {"baseline": 0.65, "adverse": 0.2, "severely_adverse": 0.08, "stagflation": 0.07}
 
 
 @dataclass(frozen=True)
@@ -57,16 +56,16 @@ class Fitting:
                 f"the cvae needs {_FEWEST_WINDOWS}. Shorten the horizon or add history."
             )
         conditions = self._history_conditions()
-        examples, profiles = windows.examples(conditions), {}
+        examples, profiles, axes = windows.examples(conditions), {}, None
         if settings.profiles and settings.backbone:
-            profiles, episodes = self._history_profiles(windows, conditions)
+            profiles, axes, episodes = self._history_profiles(windows, conditions)
             examples = joined(examples, episodes) if episodes else examples
 
         network = Network(width, self.horizon, conditions.size, settings)
         network.initialise(self.rng)
         curves = train(network.to(device), examples, backbone.correlation_root, settings, self.rng)
         model = Model(settings, backbone, network, network, {})
-        components: dict[str | None, Component] = {None: self._forecast(model, windows, conditions)}
+        components: dict[str | None, Component] = {None: self._forecast(model, windows, conditions, axes)}
         for name in self.support:
             components[name] = self._named(
                 model, conditions.features([name], name in profiles), profiles.get(name)
@@ -82,9 +81,9 @@ class Fitting:
 
     def _history_profiles(
         self, windows: Windows, conditions: Conditions
-    ) -> tuple[dict[str, Profile], Examples | None]:
+    ) -> tuple[dict[str, Profile], StressAxes | None, Examples | None]:
         """The profiles, and the episodes as examples of how a stress departs from its profile."""
-        profiles, examples = {}, None
+        profiles, axes, examples = {}, None, None
         if self.labeller.available:
             episodes = {row: episode for row, episode in self.training.episodes.items() if row > 0}
             cases = windows.cases(np.array(list(episodes), dtype=int), observed_only=True)
@@ -93,7 +92,7 @@ class Fitting:
             hot = np.array([label == "stagflation" for label in labels], dtype=float)
             stylised = Stylised(self.basis, windows.backbone, self.labeller, self.horizon)
             axes = StressAxes.fit(stylised, cases, severities, hot)
-            profiles = {name: profile for name, profile in axes.named().items() if name in self.support}
+            profiles = axes.named()
             if episodes:
                 expected = [
                     axes.profile(*own).path(at)
@@ -108,20 +107,45 @@ class Fitting:
             profiles[name] = own_profile(
                 resting, windows.cases(windows.rows[np.array(windows.labels) == name])
             )
-        return profiles, examples
+        return profiles, axes, examples
 
-    def _forecast(self, model: Model, windows: Windows, conditions: Conditions) -> Component:
-        """Labels mix by smoothed shares, so that a severe recession is possible before history has had one."""
+    def _forecast(
+        self, model: Model, windows: Windows, conditions: Conditions, axes: StressAxes | None
+    ) -> Component:
         labels = [UNLABELLED, *conditions.scenarios]
-        shares = np.array([windows.labels.count(label) for label in labels], dtype=float)
-        if self.training.is_one_history:
-            shares = shares / self.horizon + [2 * _USUAL_SHARES.get(label, 0) for label in labels]
+        # One window's worth of each label keeps a scenario possible before history has had it.
+        shares = np.array([windows.labels.count(label) + bool(label) for label in labels], dtype=float)
         mixture = self._plain(conditions.features(labels), shares / shares.sum())
         if not self.settings.backbone:
             return mixture
+        room = np.ones(1)
+        if axes is not None:
+            mixture = self._with_onsets(mixture, labels, axes, conditions)
+            room = room_for_noise(
+                mixture.offsets, mixture.probabilities, model.backbone, self.basis.differenced
+            )
         centre, size = self._moments(model, mixture)
         # The backbone sets the shocks' mean and size; the network sets their shape.
-        return replace(mixture, centre=centre, gain=1 / size, drift=np.array(1.0))
+        return replace(mixture, centre=centre, gain=room / size, drift=np.array(1.0))
+
+    def _with_onsets(
+        self, mixture: Component, labels: list[str], axes: StressAxes, conditions: Conditions
+    ) -> Component:
+        """The mixture with each stress label replaced by that stress starting at each step."""
+        profiles, per_year = axes.named(), self.labeller.periods_per_year
+        years = len(self.training.states) / per_year
+        episodes = list(self.training.episodes.values())
+        onsets = Onsets.of(profiles, episodes, axes.stylised.backbone, years, per_year)
+        calm = np.array([label not in profiles for label in labels])
+        calm_shares = mixture.probabilities[calm] / mixture.probabilities[calm].sum()
+        probabilities = np.append(calm_shares * (1 - onsets.probabilities.sum()), onsets.probabilities)
+        offsets = np.pad(onsets.deviations, ((calm.sum(), 0), (0, 0), (0, 0)))
+        return replace(
+            mixture,
+            conditions=np.vstack([mixture.conditions[calm], conditions.features(onsets.labels)]),
+            probabilities=probabilities,
+            offsets=offsets - np.tensordot(probabilities, offsets, 1) * ALREADY_COUNTED,
+        )
 
     def _named(
         self, model: Model, features: Floats, profile: Profile | None, published: bool = False
@@ -159,7 +183,13 @@ class Fitting:
     def _plain(self, conditions: Floats, probabilities: Floats) -> Component:
         zero, width = np.array(0.0), len(self.basis.kept)
         return Component(
-            conditions, probabilities, np.zeros((self.horizon, width)), np.ones(width), zero, zero
+            conditions,
+            probabilities,
+            np.zeros((1, 1, width)),
+            np.zeros((self.horizon, width)),
+            np.ones(width),
+            zero,
+            zero,
         )
 
     def _moments(self, model: Model, component: Component) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from scipy.special import gammainccinv, ndtr
 
-from stresskit.arrays import Floats
+from stresskit.arrays import Floats, Integers
 from stresskit.generators.dynamics import Dynamics
 from stresskit.generators.training import Start
 from stresskit_cvae.backbone import Backbone
@@ -29,6 +29,8 @@ class Component:
     conditions: Floats
     """`(C, features)`, one of which each path takes."""
     probabilities: Floats
+    offsets: Floats
+    """What each condition adds to its paths, `(C, H, K)`, or one row of zeros."""
     centre: Floats
     """`(H, K)`, taken from the decoder's means."""
     gain: Floats
@@ -38,6 +40,10 @@ class Component:
     published: Floats
     """1 if the network that has seen the library draws it."""
     profile: Profile | None = None
+
+    def chosen(self, scores: Floats) -> Integers:
+        """The condition that each normal score falls on."""
+        return np.searchsorted(self.probabilities.cumsum()[:-1], ndtr(scores))
 
 
 @dataclass(frozen=True)
@@ -66,15 +72,17 @@ class Model:
         mean *= size.astype(np.float32)
         mean += (backbone.intercept - component.centre * size).astype(np.float32)
         scale *= (size * self.settings.noise).astype(np.float32)
-        return backbone.dynamics(mean, scale, target - raw_path, float(component.drift) * self.settings.noise)
+        offset = (component.offsets + (target - raw_path)).astype(np.float32)
+        if len(offset) > 1:
+            offset = offset.transpose(1, 2, 0).take(component.chosen(hidden[:, 0]), axis=2).transpose(2, 0, 1)
+        return backbone.dynamics(mean, scale, offset, float(component.drift) * self.settings.noise)
 
     def decoded(self, hidden: Floats, component: Component) -> tuple[Floats, Floats]:
         """Each cell's mean and standard deviation, given the hidden variables."""
         network = self.library_network if component.published else self.network
         device, latent = network.embedding.weight.device, self.settings.latent_dim
-        chosen = np.searchsorted(component.probabilities.cumsum()[:-1], ndtr(hidden[:, 0]))
         with one_thread(), torch.inference_mode():
-            conditions = tensor(component.conditions[chosen], device)
+            conditions = tensor(component.conditions[component.chosen(hidden[:, 0])], device)
             z = network.prior(conditions).reparameterised(tensor(hidden[:, 1 : 1 + latent], device))
             cells = network.decode(z, conditions)
             mean, scale = array(cells.mean), np.exp(array(cells.log_scale))

@@ -100,11 +100,12 @@ class StressAxes:
             rule.adverse_unemployment_rise / rule.severe_unemployment_rise,
             rule.adverse_output_fall / rule.severe_output_fall,
         )
-        return {
+        profiles = {
             "adverse": self.profile(least + (1 - least) / 3, 0),
             "severely_adverse": self.profile(_SEVERE, 0),
             "stagflation": self.profile(_STAGFLATION, 1),
         }
+        return {name: profiles[name] for name in self.stylised.labeller.scenarios if name in profiles}
 
 
 def own_profile(resting: Profile, cases: Cases) -> Profile:

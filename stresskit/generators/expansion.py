@@ -135,9 +135,14 @@ class ConditionalSource:
         mover, lineage, heat = Mover(rng), Lineage(), 0.0
 
         def move() -> None:
-            proposed = mover.propose(particles)
+            # Proposals follow a Gaussian fitted to the particles, so they can be bold where the data are silent.
+            center, spread = particles.mean(axis=0), (1.1 * particles.std(axis=0)).clip(0.05)
+            standard = (particles - center) / spread
+            moved = mover.propose(standard)
+            proposed = center + spread * moved
             proposed_fit = self._log_likelihood(proposed)
-            accepted = np.log(rng.random(count)) < heat * (proposed_fit - fit)
+            correction = (particles**2 - proposed**2 + moved**2 - standard**2).sum(axis=1) / 2
+            accepted = np.log(rng.random(count)) < heat * (proposed_fit - fit) + correction
             particles[accepted], fit[accepted] = proposed[accepted], proposed_fit[accepted]
             mover.adapt(accepted.mean())
 
