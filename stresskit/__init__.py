@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from stresskit.runs.audit.comparison import compare
     from stresskit.runs.audit.integrity import verify
     from stresskit.runs.audit.monitoring import monitor
+    from stresskit.runs.check import check
     from stresskit.runs.runner import run
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Paths",
     "PluginError",
     "StresskitError",
+    "check",
     "compare",
     "hookimpl",
     "load",
@@ -44,6 +46,7 @@ _HOMES = {
     "Condition": "generators.conditions",
     "Generator": "generators.base",
     "Paths": "generators.paths",
+    "check": "runs.check",
     "compare": "runs.audit.comparison",
     "hookimpl": "hookspecs",
     "load": "registry",

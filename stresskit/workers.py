@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import os
+import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Self, TypeVar
 
 import joblib
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from stresskit.errors import PluginError, StresskitError
 
@@ -45,7 +48,7 @@ class Workers:
             TimeElapsedColumn(),
             console=console,
             transient=True,
-            disable=not (progress and console.is_terminal),
+            disable=not (progress and (console.is_terminal or console.is_jupyter)),
         )
 
     def __enter__(self) -> Self:
@@ -107,7 +110,9 @@ class Workers:
 
     def _in_pool(self, tasks: list[partial[Answer]]) -> Iterator[Answer]:
         self._pool_is_running = True
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
+        with joblib.parallel_config(
+            "loky", inner_max_num_threads=1, initializer=_end_with_parent, initargs=(os.getpid(),)
+        ):
             # By default joblib would copy large arrays to a temporary folder, and make them read-only.
             pool = joblib.Parallel(self.count or -1, return_as="generator", max_nbytes=None)
         try:
@@ -128,8 +133,26 @@ class Workers:
 
 def _on_one_thread(function: Callable[[Item], Answer], item: Item) -> Answer:
     # The order of a threaded sum, and so its last digits, depends on the number of threads.
-    with threadpool_limits(1):
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         return function(item)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_imported: int) -> Any:
+    """Finding them takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
+
+
+def _end_with_parent(parent: int) -> None:
+    """A killed run cannot stop its workers, which would hold their memory for minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":  # Elsewhere an orphan keeps its parent's number.
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _dask_client(address: str, count: int | None) -> Any:

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -34,6 +36,13 @@ def test_a_pool_starts_only_for_enough_work(monkeypatch):
 def test_a_dead_process_is_a_plugin_error():
     with pytest.raises(PluginError, match="worker process died"):
         Workers(2).map(lambda _: os._exit(1), range(2), "")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_a_killed_run_leaves_no_workers():
+    script = "import os, stresskit.workers as w; w.Workers(2).map(abs, range(9), ''); os.kill(os.getpid(), 9)"
+    # The pipe closes only when the last worker that shares it has gone.
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60).returncode == -9
 
 
 def test_a_dask_cluster_survives_losing_a_worker(tmp_path):

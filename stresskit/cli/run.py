@@ -39,10 +39,10 @@ def run(
         The number of processes. By default every core, once there is enough work.
     """
     finished = stresskit.run(suite, out, generator=generator or (), workers=workers, progress=True)
-    return conclude(finished, strict)
+    return _conclude(finished, strict)
 
 
-def conclude(finished: Run, strict: bool) -> Exit:
+def _conclude(finished: Run, strict: bool) -> Exit:
     """Print the verdicts and where the report is, and choose the exit status."""
     subject = finished.verdicts.generator
     tests: list[list[Cell]] = [[r.validator, r.status] for r in finished.results if r.generator == subject]

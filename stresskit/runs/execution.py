@@ -36,10 +36,10 @@ def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> Run
         workers=workers,
         cache=cache,
     )
+    checks = planned_checks(suite.validators, context)
     generators = _fit_and_sample(suite, context)
     # Before the validators, so that a mistake in [design] shows without the wait for the backtests.
     design, errors = _design(suite, context, generators)
-    checks = planned_checks(suite.validators, context)
     results = [
         _check(name, suite, context, generators[key])
         for name, key in workers.track(checks, "Validating", len(checks))
