@@ -134,7 +134,7 @@ def _bounds(
 
 
 def _rate_floor(meaning: Meaning, profile: Profile, point: float) -> float:
-    if meaning.economy == "us":
+    if meaning.economy in ("us", "uk"):
         return 0.0 if profile.low >= 0 else profile.low - 0.25 * point
     if meaning.concept.form != "rate":  # only the values say that it is a rate, so leave more room
         return min(profile.low, 0.0) - float(profile.values.std())

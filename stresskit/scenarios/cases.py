@@ -1,6 +1,6 @@
 """What the design asks of a generator for each scenario, and the files that it reads for that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -72,14 +72,18 @@ def _reading_options(source: Source) -> dict[str, object]:
 
 def cells_table(cells: Mapping[str, Mapping[str, float]], history: pd.DataFrame) -> pd.DataFrame:
     """Variable -> period -> value, as a table."""
-    frequency = history.index[-1].freq
     columns = {}
     for name, values in cells.items():
-        periods = pd.PeriodIndex([as_period(text, frequency) for text in values], freq=frequency)
+        periods = _periods(values, history)
         if not periods.is_unique:
             raise StresskitError(f"{name!r} is given twice for {periods[periods.duplicated()][0]}. Keep one.")
         columns[name] = pd.Series(list(values.values()), periods, dtype=float)
     return pd.DataFrame(columns).sort_index()
+
+
+def _periods(texts: Iterable[str], history: pd.DataFrame) -> pd.PeriodIndex:
+    frequency = history.index[-1].freq
+    return pd.PeriodIndex([as_period(text, frequency) for text in texts], freq=frequency)
 
 
 def overlaid(
@@ -97,7 +101,7 @@ def overlaid(
         if name not in path:
             raise unknown_name("variable in an overlay:", name, before.variables)
         for amounts, shifts in ((overlay.values, False), (overlay.shifts, True)):
-            for period, amount in cells_table({name: amounts}, history)[name].items():
+            for period, amount in zip(_periods(amounts, history), amounts.values(), strict=True):
                 if period not in path.index:
                     raise StresskitError(
                         f"The overlay on {name!r} is for {period}, outside the horizon of {path.index[0]} to "

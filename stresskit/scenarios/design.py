@@ -54,7 +54,10 @@ class _Designer:
         self.subject = next(iter(generators.values()))
         self.forecast = self._sample(Case(FORECAST), n=max(n, forecast_size(self.subject)))
         self.files = Files(folder, self.subject.history_)
-        self.loss, self.replay = self._loss(design.loss) if design.loss else (None, None)
+        self.loss: Loss | None = None
+        self.replay: Replay | None = None
+        if design.loss:
+            self.loss, self.replay = self._loss(design.loss)
         self.cases: dict[str, Case] = {}
         self.samples: dict[str, Paths] = {}
         self.paths: dict[str, Paths] = {}
@@ -68,7 +71,7 @@ class _Designer:
         overlays = [self._overlay(name) for name in dict.fromkeys(o.scenario for o in design.overlays)]
         changed = [*design.scenarios, *(overlay.scenario for overlay in design.overlays)]
 
-        report = [parts.representatives(self.subject, self.paths, self.forecast, library)]
+        report = [parts.representatives(self.subject, self.paths, self.forecast, library, design.scenarios)]
         for name, settings in design.scenarios.items():
             report.append(parts.own_scenario(settings, self.samples[name], self.paths[name], self.forecast))
         handed_on, weighted = dict(self.paths), None

@@ -54,7 +54,8 @@ class _Link:
     def forward(self, losses: Floats) -> Floats:
         if self.knee is None:
             return losses
-        return np.log(losses.clip(None, self.knee) / self.knee) + (losses / self.knee - 1).clip(0)
+        relative = losses / self.knee
+        return np.where(relative < 1, np.log(relative), relative - 1)
 
     def backward(self, linked: Floats) -> Floats:
         return linked if self.knee is None else self.knee * (np.exp(linked.clip(None, 0)) + linked.clip(0))

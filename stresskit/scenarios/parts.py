@@ -1,6 +1,6 @@
 """The report's sections on representative, designed, weighted and overlaid scenarios."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +25,13 @@ _WEIGHTING_TOLERANCE = 0.05
 
 
 def representatives(
-    generator: Generator, paths: Mapping[str, Paths], forecast: Paths, library: Library | None
+    generator: Generator,
+    paths: Mapping[str, Paths],
+    forecast: Paths,
+    library: Library | None,
+    own: Collection[str],
 ) -> Part:
+    """The user's `own` scenarios have their peaks and troughs in parts of their own."""
     shown = key_variables(generator.variables_)
     exhibits: list[Exhibit] = [paths_chart("One path for each scenario", paths, shown)]
     if generator.labeller_.available:
@@ -40,9 +45,9 @@ def representatives(
         exhibits.append(
             table_of("Severity, beside history and the library", table.rename(index=titled), note)
         )
-    stresses = {titled(name): extremes(path, forecast).loc[shown] for name, path in paths.items()}
-    if stresses := {name: table for name, table in stresses.items() if name not in ("Forecast", "Baseline")}:
-        table = pd.concat(stresses, names=["scenario"]).drop(columns="jump-off")
+    if stresses := [name for name in paths if name not in (FORECAST, "baseline", *own)]:
+        tables = {titled(name): extremes(paths[name], forecast).loc[shown] for name in stresses}
+        table = pd.concat(tables, names=["scenario"]).drop(columns="jump-off")
         exhibits.append(table_of("Peaks and troughs", table, _PERCENTILES))
     text = (
         "Each scenario's sample is reduced to one path: a weighted average of whole paths, which keeps "
@@ -84,7 +89,7 @@ def _support(sample: Paths) -> list[str]:
         )
     if found.get("probability", 1) < 1:
         facts.append(f"Of the paths before selection, {odds(found['probability'])} meet the conditions.")
-    if "effective_sample_size" in found:
+    if found.get("effective_sample_size", 0) >= len(sample) / 10:  # Below that, a note says so.
         facts.append(
             f"The {len(sample):,} paths are worth {found['effective_sample_size']:,.0f} independent ones."
         )

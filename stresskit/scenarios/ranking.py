@@ -98,7 +98,8 @@ class Between:
 
     def shortfall(self, paths: Paths) -> Floats:
         found = self.score(paths)
-        return np.abs(found - found.clip(self.low, self.high))
+        distance: Floats = np.abs(found - found.clip(self.low, self.high))
+        return distance
 
     def __str__(self) -> str:
         subject = getattr(self.score, "__name__", self.score)

@@ -100,9 +100,10 @@ class _Blender:
 
         def miss(levels: Floats) -> Floats:
             paths = self.paths(levels)
-            return np.sum(
+            total: Floats = np.sum(
                 [(c.shortfall(paths) / s) ** 2 for c, s in zip(conditions, scales, strict=True)], axis=0
             )
+            return total
 
         for _ in range(_STEPS):
             centre = weights @ self.levels
@@ -132,4 +133,5 @@ def _reweighted(weights: Floats, slope: Floats) -> Floats:
     """The weights after a step of each size, the longest first."""
     direction = ((slope - slope.mean()) / slope.std()).clip(-4, 4)
     tried: Floats = weights * np.exp(-_STEP_SIZES[:, None] * direction)
-    return tried / tried.sum(axis=1, keepdims=True)
+    tried /= tried.sum(axis=1, keepdims=True)
+    return tried

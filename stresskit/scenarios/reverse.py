@@ -134,13 +134,9 @@ def _directed_searches(
 def _distinct_ways(generator: Generator, forecast: Paths, hits: Floats, count: int) -> Integers:
     """A group for each path, numbered from the largest: the most groups that all differ in some variable."""
 
-    def thirds(values: Floats) -> Floats:
-        parts = np.array_split(generator.coordinates_.link(values), min(3, values.shape[1]), axis=1)
-        return np.hstack([part.mean(axis=1) for part in parts])
-
-    usual = thirds(forecast.values)
+    usual, means = (generator.coordinates_.link(values).mean(axis=1) for values in (forecast.values, hits))
     spread = usual.std(axis=0)
-    features = np.arcsinh((thirds(hits) - usual.mean(axis=0)) / np.where(spread > 1e-9, spread, np.inf))
+    features = np.arcsinh((means - usual.mean(axis=0)) / np.where(spread > 1e-9, spread, np.inf))
     step = -(-len(hits) // _ENOUGH)
     for wanted in range(min(count, len(hits) // 10), 1, -1):
         cut = fcluster(ward(features[::step]), wanted, "maxclust")
