@@ -36,7 +36,7 @@ class Scores:
         return float(np.nanmean(self.covered))
 
 
-def geometric_mean(ratios: Floats) -> float:
+def geometric_mean(ratios: Floats | list[float]) -> float:
     return float(np.exp(np.log(ratios).mean()))
 
 

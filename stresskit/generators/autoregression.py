@@ -95,12 +95,23 @@ def fit_autoregression(
     for _ in range(_REWEIGHTINGS):
         trust = counted * outlier_weights(residuals, counted, tail)
         for k in range(width):
-            weighted = x.T * trust[:, k]
-            precision = cho_factor(weighted @ x + np.diag(prior.penalty[:, k]), check_finite=False)
-            change[:, k] = cho_solve(precision, weighted @ surprise[:, k], check_finite=False)
+            change[:, k] = _ridge(x, surprise[:, k], trust[:, k], prior.penalty[:, k])
         residuals = surprise - x @ change
     damped = residuals * np.sqrt(outlier_weights(residuals, counted, tail))
     return Autoregression(prior.mean + change, shrunken_covariance(damped, weights))
+
+
+def _ridge(x: Floats, y: Floats, weights: Floats, penalty: Floats) -> Floats:
+    """Weighted ridge regression, solved over the rows or the coefficients, whichever are fewer."""
+    scaled = x * np.sqrt(weights)[:, None]
+    scaled /= np.sqrt(penalty)
+    wide, target = x.shape[1] > len(x), y * np.sqrt(weights)
+    gram = scaled @ scaled.T if wide else scaled.T @ scaled
+    gram[np.diag_indices_from(gram)] += 1
+    factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    solved = cho_solve(factor, target if wide else target @ scaled, check_finite=False)
+    coefficients: Floats = (solved @ scaled if wide else solved) / np.sqrt(penalty)
+    return coefficients
 
 
 def outlier_weights(residuals: Floats, weights: Floats, tail: float) -> Floats:
