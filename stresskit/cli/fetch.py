@@ -1,25 +1,31 @@
 """`stresskit fetch`: download public tables."""
 
-from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from stresskit.cli.console import say
-
-TIMEOUT = 60.0
 
 app = App(name="fetch", help="Download the Fed's tables or FRED series.")
 
 
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Transfer:
+    replace: bool = False
+    """Download files that are already there."""
+    timeout: float = 60.0
+    """Seconds to allow each file."""
+    url: str | None = None
+    """A mirror of the Fed's folder, or of FRED's fredgraph.csv."""
+
+
+DEFAULTS = Transfer()
+
+
 @app.command
-def fed(
-    *years: int,
-    out: Path = Path("fed"),
-    replace: bool = False,
-    timeout: float = TIMEOUT,
-    url: str | None = None,
-) -> None:
+def fed(*years: int, out: Path = Path("fed"), transfer: Transfer = DEFAULTS) -> None:
     """Download the Federal Reserve's history and scenario tables, from 2022 on.
 
     Parameters
@@ -28,26 +34,15 @@ def fed(
         The years to fetch; all by default.
     out
         The folder that gets a subfolder for each year.
-    replace
-        Download files that are already there.
-    timeout
-        Seconds to allow each file.
-    url
-        The address of a mirror's folder.
     """
     from stresskit.data.fetch import fed_downloads, fetch
 
-    _report(fetch(fed_downloads(out, years, url), timeout, replace))
+    for line in fetch(fed_downloads(out, years, transfer.url), transfer.timeout, transfer.replace):
+        say(line)
 
 
 @app.command
-def fred(
-    *ids: str,
-    out: Path = Path("fred"),
-    replace: bool = False,
-    timeout: float = TIMEOUT,
-    url: str | None = None,
-) -> None:
+def fred(*ids: str, out: Path = Path("fred"), transfer: Transfer = DEFAULTS) -> None:
     """Download FRED series, one file each.
 
     Parameters
@@ -56,18 +51,8 @@ def fred(
         Series IDs, such as UNRATE GDPC1.
     out
         The folder for the files.
-    replace
-        Download files that are already there.
-    timeout
-        Seconds to allow each file.
-    url
-        The address of a mirror's fredgraph.csv.
     """
     from stresskit.data.fetch import fetch, fred_downloads
 
-    _report(fetch(fred_downloads(out, ids, url), timeout, replace))
-
-
-def _report(lines: Iterable[str]) -> None:
-    for line in lines:
+    for line in fetch(fred_downloads(out, ids, transfer.url), transfer.timeout, transfer.replace):
         say(line)

@@ -12,8 +12,8 @@ from stresskit.data.reading.conventions import distinctive_words, known_label
 from stresskit.data.reading.dates import span
 from stresskit.data.reading.frequency import between, join
 from stresskit.data.reading.options import ReadOptions
-from stresskit.data.reading.projections import ACTUAL, PROJECTED
 from stresskit.data.reading.series import Series
+from stresskit.data.reading.statuses import ACTUAL, PROJECTED
 from stresskit.data.reading.tables import Table
 from stresskit.errors import StresskitError
 
@@ -83,14 +83,20 @@ def _parts(table: Table, neighbours: Sequence[Table], options: ReadOptions) -> I
     for status in dict.fromkeys(series.status for series in projections or table.series[:1]):
         path = _frame([series for series in table.series if series.status == status], options)
         title, label = _identity(table, "" if status in (ACTUAL, PROJECTED) else status, has_other_sheets)
-        own = (
-            context.loc[: path.index[0] - 1]
-            if context is not None and context.index.dtype == path.index.dtype
-            else None
-        )
-        if own is not None and not own.empty:
-            path = path.reindex(pd.period_range(own.index[-1] + 1, path.index[-1], name="period"))
-        yield Part(table, title, label, path, None if own is None or own.empty else own)
+        yield _with_context(Part(table, title, label, path, None), context)
+
+
+def _with_context(part: Part, context: pd.DataFrame | None) -> Part:
+    """The path starts where the table's actuals end, though it may repeat them or begin later."""
+    path = part.path
+    if context is None or context.index.dtype != path.index.dtype:
+        return part
+    repeated = min(_shared_rows(path, context), len(path) - 1)
+    own = context.loc[: path.index[repeated] - 1]
+    if own.empty:
+        return part
+    periods = pd.period_range(own.index[-1] + 1, path.index[-1], name="period")
+    return replace(part, path=path.reindex(periods), context=own)
 
 
 def _frame(series: list[Series], options: ReadOptions) -> pd.DataFrame:

@@ -112,6 +112,26 @@ def test_stacked_blocks_and_sheets_are_scenarios(tmp_path):
     assert [(s.label, len(s.context)) for s in library] == [("baseline", 20), ("flood", 20)]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Scenario,Variable,2020Q1,2020Q2\nBase,a,1,1\nBase,b,2,2\nAdverse,a,3,3\nAdverse,b,4,4",
+        ",Base,,Adverse,\ndate,a,b,a,b\n2020Q1,1,2,3,4\n2020Q2,1,2,3,4",
+    ],
+)
+def test_scenarios_may_stand_side_by_side(tmp_path, text):
+    (tmp_path / "all.csv").write_text(text)
+    found = {scenario.label: scenario.path.iloc[0].to_dict() for scenario in read_scenarios(tmp_path)}
+    assert found == {"baseline": {"a": 1, "b": 2}, "adverse": {"a": 3, "b": 4}}
+
+
+def test_a_file_of_one_variable_names_it(tmp_path):
+    for name in ("GDP", "CPI"):
+        (tmp_path / f"{name}.csv").write_text("date,Actual,Baseline,Adverse\n2019Q4,1,1,1\n2020Q1,,2,0")
+    found = {scenario.label: scenario.path.to_dict("list") for scenario in read_scenarios(tmp_path)}
+    assert found == {"baseline": {"CPI": [2], "GDP": [2]}, "adverse": {"CPI": [0], "GDP": [0]}}
+
+
 def test_unmarked_history_is_what_the_scenarios_share(write, tmp_path):
     for name, slope in (("baseline", 2), ("adverse", -1)):
         write(f"{name}.csv", table("2000Q1", "2020Q1"), table("2020Q2", "2021Q4", slope))

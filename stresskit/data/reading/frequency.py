@@ -29,7 +29,10 @@ def join(series: Sequence[Series], options: ReadOptions) -> tuple[pd.DataFrame, 
     for name, pieces in wanted.items():
         how = options.aggregate if isinstance(options.aggregate, str) else options.aggregate.get(name, "mean")
         converted[name] = []
-        for piece in _nearest(pieces, target):
+        nearest = _nearest(pieces, target)
+        if len(nearest) < len(pieces):
+            changes[f"Of several frequencies, used only the {_WORDS[nearest[0].unit]} rows"].append(name)
+        for piece in nearest:
             if piece.unit != target:
                 changes[f"Made {_WORDS[piece.unit]} data {_WORDS[target]} by its {how}"].append(name)
                 piece, partial = _aggregated(piece, target, how)

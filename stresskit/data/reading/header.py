@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from stresskit.data.reading.conventions import plain, says
 from stresskit.data.reading.grid import Grid, text_of
+from stresskit.data.reading.statuses import is_status, status_of
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,8 @@ class Header:
     names: list[str]
     """One for each column of the grid; empty where it has none."""
     rows: list[int]
+    statuses: list[str]
+    """Each column's status, where a row of the header gives one."""
 
 
 def find_header(grid: Grid, above: Sequence[int], date_column: int, columns: Sequence[int]) -> Header:
@@ -23,15 +27,28 @@ def find_header(grid: Grid, above: Sequence[int], date_column: int, columns: Seq
         if any(texts[row][c] for c in columns)
         and not says(texts[row][date_column], "metadata", "last_actual")
     ]
+    scenarios = next((row for row in usable if _names_scenarios(texts[row], date_column, columns)), None)
+    blank = [""] * len(grid.columns)
+    statuses = blank
+    if scenarios is not None:
+        usable.remove(scenarios)
+        statuses = [status_of(text) for text in accumulate(texts[scenarios], lambda left, own: own or left)]
     if not usable:
-        return Header([""] * len(grid.columns), [])
+        if scenarios is None:
+            return Header(blank, [], blank)
+        return Header(["value" if text else "" for text in texts[scenarios]], [scenarios], statuses)
     ranked = sorted(usable, key=lambda row: _rank(row, texts[row], date_column, columns), reverse=True)
     chosen = ranked[:1]
     for row in ranked[1:]:
         if _distinct(texts, [*chosen, row], columns) > _distinct(texts, chosen, columns):
             chosen.append(row)
     chosen.sort()
-    return Header(_names([texts[row] for row in chosen]), chosen)
+    return Header(_names([texts[row] for row in chosen]), chosen, statuses)
+
+
+def _names_scenarios(texts: list[str], date_column: int, columns: Sequence[int]) -> bool:
+    cells = {texts[column] for column in columns} - {""}
+    return says(texts[date_column], "scenario") or (len(cells) > 1 and all(map(is_status, cells)))
 
 
 def _rank(row: int, texts: list[str], date_column: int, columns: Sequence[int]) -> tuple[float, ...]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from stresskit.arrays import Integers
+from stresskit.arrays import Booleans, Floats, Integers
 from stresskit.data.reading.axis import Axis
 from stresskit.data.reading.conventions import says
 from stresskit.data.reading.grid import text_of
@@ -26,6 +26,7 @@ class Layout:
     body: Integers
     """The dated rows."""
     names: list[str]
+    statuses: list[str]
     header_end: int
     values: list[int]
     labels: list[int]
@@ -36,6 +37,11 @@ class Layout:
         codes, distinct = pd.factorize(self.axis.grid.cells[self.body, column])
         texts = [text_of(cell) for cell in distinct]
         return [texts[code] for code in codes.tolist()]
+
+    @cached_property
+    def has_values(self) -> Booleans:
+        """For each row of the grid, whether it has a number in a column of values."""
+        return np.asarray(self.numbers.numeric[:, self.values].any(axis=1))
 
     @cached_property
     def undated(self) -> dict[int, list[str]]:
@@ -62,29 +68,22 @@ def find_layout(axis: Axis, options: ReadOptions) -> Layout | None:
     header = find_header(grid, above, axis.column, values)
     if not header.rows:
         raise StresskitError(f"{grid.at(body[0], values[0])}: the series have no names. Add a header.")
-    if value := [column for column in values if says(header.names[column], "value")]:
-        values = value if _is_long(axis, body, header.names) else values
-    values = [c for c in values if not _counts_rows(header.names[c], numbers, body, c)]
-    values = [c for c in values if not _is_switch(header.names[c], numbers, body, c)]
+    values = _series_columns(values, header.names, axis, numbers, body)
     filled = numbers.content[body].max(axis=0) >= Content.TEXT
-    layout = Layout(
-        axis,
-        numbers,
-        body,
-        header.names,
-        header.rows[-1],
-        values,
-        labels=[
-            c
-            for c in others
-            if filled[c] and c not in values and (header.names[c] or _is_text(numbers, body, c))
-        ],
-        empty=[c for c in others if not filled[c] and header.names[c]],
-    )
-    _check_headers(layout)
-    _check_dates(layout)
-    _check_widths(layout)
-    return layout
+    labels = [c for c in others if filled[c] and c not in values]
+    labels = [c for c in labels if header.names[c] or _is_text(numbers, body, c)]
+    empty = [c for c in others if not filled[c] and header.names[c]]
+    return Layout(axis, numbers, body, header.names, header.statuses, header.rows[-1], values, labels, empty)
+
+
+def _series_columns(
+    numeric: list[int], names: list[str], axis: Axis, numbers: Numbers, body: Integers
+) -> list[int]:
+    """The columns of numbers that are data, and not codes, row numbers or switches."""
+    if (value := [c for c in numeric if says(names[c], "value")]) and _is_long(axis, body, names):
+        return value
+    cells = {c: numbers.values[body, c] for c in numeric}
+    return [c for c in numeric if not _counts_rows(names[c], cells[c]) and not _is_switch(names[c], cells[c])]
 
 
 def _extended(with_numbers: Integers, axis: Axis, numbers: Numbers) -> Integers:
@@ -115,65 +114,11 @@ def _is_long(axis: Axis, body: Integers, names: list[str]) -> bool:
     return repeats or any(says(name, "series_name", "series_code", "metadata") for name in names)
 
 
-def _counts_rows(name: str, numbers: Numbers, body: Integers, column: int) -> bool:
+def _counts_rows(name: str, values: Floats) -> bool:
     """The row numbers that pandas and R write."""
     unnamed = re.fullmatch(r"|Unnamed: 0|#|index|No\.?", name) is not None
-    return unnamed and len(body) > 1 and bool((np.diff(numbers.values[body, column]) == 1).all())
+    return unnamed and len(values) > 1 and bool((np.diff(values) == 1).all())
 
 
-def _is_switch(name: str, numbers: Numbers, body: Integers, column: int) -> bool:
-    values = np.nan_to_num(numbers.values[body, column])
-    return says(name, "is_projected", "is_actual") and bool(np.isin(values, (0, 1)).all())
-
-
-def _check_headers(layout: Layout) -> None:
-    """A header may be repeated, as on each page, but a different one starts another table."""
-    grid, axis = layout.axis.grid, layout.axis
-    for row in layout.undated:
-        if axis.header is not None and layout.body[0] < row < layout.body[-1]:
-            is_header = says(grid.cells[row, axis.column], "date")
-            if is_header and (grid.cells[row, layout.values] != grid.cells[axis.header, layout.values]).any():
-                raise StresskitError(
-                    f"{grid.at(row, axis.column)}: a second table starts here, under other names. "
-                    "Give it a file or a sheet of its own."
-                )
-
-
-def _check_dates(layout: Layout) -> None:
-    """No row of values is left out because its date is unreadable."""
-    axis, body = layout.axis, layout.body
-    grid = axis.grid
-    if axis.dates.doubt is not None:
-        raise StresskitError(
-            f"{grid.at(axis.dates.doubt, axis.column)}: {grid.cells[axis.dates.doubt, axis.column]!r} could "
-            "have the day or the month first. Set day_first to true or false, or write dates like 2024-01-31."
-        )
-    has_values = layout.numbers.numeric[:, layout.values].any(axis=1)
-    for row in np.flatnonzero(has_values & ~axis.dates.found):
-        label = text_of(grid.cells[row, axis.column])
-        if row <= layout.header_end or any(says(c, "summary", "metadata") for c in grid.cells[row, :3]):
-            continue
-        adjoins = grid.rows[body[0]] - 1 <= grid.rows[row] <= grid.rows[body[-1]] + 1
-        like_date = len(label) <= 24 and any(map(str.isdigit, label))
-        if body[0] < row < body[-1] or like_date or (adjoins and not label):
-            problem = f"{label!r} is not a date" if label else "these values have no date"
-            raise StresskitError(
-                f"{grid.at(row, axis.column)}: {problem}. "
-                "Write one like 2024Q1, 2024-01 or 2024-01-31, or delete the row."
-            )
-
-
-def _check_widths(layout: Layout) -> None:
-    """A line that is shorter or longer than both of its neighbours has its values in the wrong columns."""
-    grid = layout.axis.grid
-    if grid.widths is None:
-        return
-    widths = grid.widths[layout.body]
-    odd = np.flatnonzero((widths[1:-1] != widths[:-2]) & (widths[:-2] == widths[2:])) + 1
-    for i in odd:
-        if min(widths[i], widths[i - 1]) <= max(layout.values, default=0):
-            raise StresskitError(
-                f"{grid.place}, row {grid.rows[layout.body[i]]} has {widths[i]} cells and the rows around it "
-                f"have {widths[i - 1]}. Leave a missing value's cell empty, and quote any that holds "
-                f"{grid.delimiter!r}."
-            )
+def _is_switch(name: str, values: Floats) -> bool:
+    return says(name, "is_projected", "is_actual") and bool(np.isin(np.nan_to_num(values), (0, 1)).all())

@@ -4,14 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stresskit.data.reading.conventions import distinctive_words, known_label, says
+from stresskit.data.reading.conventions import says
 from stresskit.data.reading.dates import parse_dates
 from stresskit.data.reading.layout import Layout
-
-# A row's status is one of these, or the name of its scenario.
-UNMARKED = ""
-ACTUAL = "Actual"
-PROJECTED = "Projection"
+from stresskit.data.reading.statuses import ACTUAL, PROJECTED, UNMARKED, combined, is_status, status_of
 
 
 def row_statuses(layout: Layout) -> tuple[list[str], list[int]]:
@@ -20,7 +16,7 @@ def row_statuses(layout: Layout) -> tuple[list[str], list[int]]:
     columns = {column: found for column in layout.labels if (found := _from_column(layout, column))}
     suffixes = [PROJECTED if marked else UNMARKED for marked in layout.axis.dates.projected[layout.body]]
     for found in (*columns.values(), suffixes):
-        statuses = [_combined(old, new) for old, new in zip(statuses, found, strict=True)]
+        statuses = [combined(old, new) for old, new in zip(statuses, found, strict=True)]
     if set(statuses) - {UNMARKED}:
         statuses = [status or ACTUAL for status in statuses]
     return statuses, list(columns)
@@ -36,27 +32,6 @@ def last_actual_days(layout: Layout) -> dict[int, int]:
     return {}
 
 
-def _status(text: str) -> str:
-    if says(text, "actual"):
-        return ACTUAL
-    return PROJECTED if says(text, "projected") and not known_label(text) else text
-
-
-def _combined(old: str, new: str) -> str:
-    """A row marked both "Adverse" and "Actual" is history; one marked "Adverse" and "Forecast" is adverse."""
-    if ACTUAL in (old, new) and PROJECTED not in (old, new):
-        return ACTUAL
-    return old if new in (UNMARKED, ACTUAL) or (new == PROJECTED and old not in (UNMARKED, ACTUAL)) else new
-
-
-def _is_status(text: str) -> bool:
-    is_word = len(distinctive_words(text)) == 1
-    is_scenario = (
-        len(text.split()) <= 4 and known_label(text, weak=is_word) and not any(map(str.isdigit, text))
-    )
-    return says(text, "actual", "projected") or bool(is_scenario)
-
-
 def _from_markers(layout: Layout) -> list[str]:
     """A row that only says "Projections" governs the rows below it."""
     statuses = np.full(len(layout.body), UNMARKED, dtype=object)
@@ -64,8 +39,8 @@ def _from_markers(layout: Layout) -> list[str]:
     for row, texts in layout.undated.items():
         text = texts[0].rstrip("0123456789¹²³*: ") if len(set(texts)) == 1 else ""
         inside = layout.body[0] < row < layout.body[-1]
-        if _is_status(text) or (inside and says(text.partition(" ")[0], "projected")):
-            markers[row] = _status(text) if _is_status(text) else PROJECTED
+        if is_status(text) or (inside and says(text.partition(" ")[0], "projected")):
+            markers[row] = status_of(text) if is_status(text) else PROJECTED
     # Above the header such a word is a title, unless more blocks follow.
     if any(layout.header_end < row < layout.body[-1] for row in markers):
         for row, status in markers.items():
@@ -82,8 +57,8 @@ def _from_column(layout: Layout, column: int) -> list[str] | None:
         return [marks[says(text, "no")] for text in texts]
     if distinct & {"F", "f"} and (says(name, "flag") or distinct <= set("AEFHPaefhp")):
         return [PROJECTED if text in ("F", "f") else UNMARKED for text in texts]
-    if says(name, "scenario") or (not says(name, "series_name") and all(map(_is_status, distinct))):
-        status = {text: _status(text) for text in distinct}
+    if says(name, "scenario") or (not says(name, "series_name") and all(map(is_status, distinct))):
+        status = {text: status_of(text) for text in distinct}
     elif any(says(text, "projected") for text in distinct):
         status = {text: PROJECTED if says(text, "projected") else ACTUAL for text in distinct}
     else:

@@ -15,8 +15,8 @@ from stresskit.data.reading.dates import ordinals, span
 from stresskit.data.reading.grid import Grid, from_frame, from_parquet, from_text
 from stresskit.data.reading.layout import find_layout
 from stresskit.data.reading.options import ReadOptions
-from stresskit.data.reading.projections import UNMARKED
 from stresskit.data.reading.series import Series, extract, listed
+from stresskit.data.reading.statuses import UNMARKED
 from stresskit.data.reading.workbook import Workbook
 from stresskit.errors import StresskitError
 from stresskit.limits import MAX_FILE_BYTES
@@ -147,7 +147,7 @@ def _table(grid: Grid, options: ReadOptions, file: Path | None, sheet: str) -> T
     table = Table(grid.place, [], [], [], file, sheet.strip())
     for axis in find_axes(grid, options.day_first):
         if layout := find_layout(axis, options):
-            series, notes = extract(layout, table.own_name or "value")
+            series, notes = extract(layout, table.sheet or table.own_name or "value")
             table.series.extend(series)
             table.notes.extend(notes)
             table.titles.extend(texts[0] for texts in layout.undated.values() if len(texts) == 1)

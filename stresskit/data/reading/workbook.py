@@ -18,6 +18,15 @@ from stresskit.limits import MAX_FILE_BYTES
 
 _LARGE_BYTES = 20 * 2**20
 _LARGE_CELLS = 1_000_000
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ElementTree.ParseError,
+    EOFError,
+    LookupError,
+    RuntimeError,
+)
 _FILLED_CELL = re.compile(rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
@@ -77,7 +86,7 @@ class Workbook:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError) as error:
+        except _DAMAGE as error:
             raise StresskitError(
                 f"{self.path} cannot be opened as a workbook ({error}). "
                 "Unpack it if it is an archive, remove any password, or save it again as .xlsx."

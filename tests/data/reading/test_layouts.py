@@ -149,6 +149,18 @@ BOTH = {
         2019Q4,-2.25,4.5,0
         2020Q1,3,5,0
         2020Q2,9,9,1""",
+    "scenario rows": """Scenario,Variable,2019Q3,2019Q4,2020Q1,2020Q2
+        Actual,gdp,1.5,-2.25,3,
+        Actual,jobless,4,4.5,5,
+        Flood,gdp,,,,9
+        Flood,jobless,,,,9""",
+    "one month among quarters": "date,gdp,jobless\n2019Q3,1.5,4\n2019-12,-2.25,4.5\n2020Q1,3,5",
+    "history repeated for each scenario": "Scenario,Type,date,gdp,jobless\n"
+    + "".join(
+        f"{name},Actual,2019Q3,1.5,4\n{name},Actual,2019Q4,-2.25,4.5\n{name},Actual,2020Q1,3,5\n"
+        f"{name},Forecast,2020Q2,9,9\n"
+        for name in ("S1", "S3")
+    ),
     "forecast letter": "date,gdp,jobless,A/F\n2019Q3,1.5,4,A\n2019Q4,-2.25,4.5,A\n2020Q1,3,5,A\n2020Q2,9,9,F",
 }
 
@@ -248,6 +260,7 @@ def test_values_that_look_like_years_are_values(read_text):
         ("date,a,b\n2019Q3,1,2\n2019Q4,2\n2020Q1,1,2", "row 3 has 2 cells"),
         ('date,a\n2019Q3,1\n2019Q4,2\n"2020Q1,3\n2020Q2,4', "row 4.*quotation"),
         ("date,a,b\n2019Q3,1,2\ndate,b,a\n2019Q4,2,1", "row 3, column A: a second table"),
+        ("date,a\n" + "".join(f"{year},1\n" for year in (*range(2010, 2019), 2091)), "'2091' is 73 years"),
         ("2019Q3,1\n2019Q4,2", "no names"),
         ("a,b\n1,2\n3,4", "no time series"),
         ("date,a\n2019Q3,1", "too short"),
