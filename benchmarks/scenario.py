@@ -1,4 +1,4 @@
-"""The Fed's next severe scenario, from its label and from four variables: `python -m benchmarks.scenario DATA`."""
+"""The Fed's severe scenario, from its label or four variables: `python -m benchmarks.scenario DATA`."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -1,7 +1,7 @@
 """A Bayesian VAR with a conjugate Minnesota prior.
 
-The prior's tightness maximises the marginal likelihood, as in Giannone, Lenza and Primiceri (2015). Periods with
-outsized shocks are down-weighted, in the spirit of Lenza and Primiceri (2022), but found from the data.
+The prior's tightness maximises the marginal likelihood, as in Giannone, Lenza and Primiceri (2015). Periods
+with outsized shocks are down-weighted, in the spirit of Lenza and Primiceri (2022), but found from the data.
 """
 
 from dataclasses import dataclass
@@ -79,9 +79,9 @@ class BayesianVAR(LinearGenerator):
     def describe(self) -> Description:
         return Description(
             f"A Bayesian vector autoregression of order {self.lags} with a Minnesota prior, whose tightness "
-            "maximises the marginal likelihood. Periods with outsized shocks count less, and each path uses one "
-            f"of {self.draws} draws of the coefficients. A scenario is made of the forecast's paths that meet "
-            "the label rule.",
+            "maximises the marginal likelihood. Periods with outsized shocks count less, and each path uses "
+            f"one of {self.draws} draws of the coefficients. A scenario is made of the forecast's paths that "
+            "meet the label rule.",
             ("Dynamics are linear and constant.", "Shocks are Gaussian once outliers are set aside."),
             (
                 "Its recessions are as gradual as its booms.",

@@ -49,8 +49,9 @@ class Historical(Generator):
 
     def describe(self) -> Description:
         return Description(
-            f"Blocks of past changes and growth rates, {self._mean_block()} periods long on average, are drawn at "
-            "random and replayed from the jump-off. A scenario is made of the paths that meet the label rule.",
+            f"Blocks of past changes and growth rates, {self._mean_block()} periods long on average, are "
+            "drawn at random and replayed from the jump-off. A scenario is made of the paths that meet the "
+            "label rule.",
             ("The future is a reshuffling of the past.",),
             ("No single shock exceeds history's.", "It needs complete rows, and cannot hold values fixed."),
         )

@@ -13,7 +13,7 @@ from stresskit.generators.training import Start, Training
 
 
 class LinearGenerator(Generator):
-    """Equally likely sets of `coefficients_` `(G, p·K + 1, K)`, each with its shocks' `impact_` `(G, K, K)`."""
+    """G equally likely `coefficients_` `(G, p·K + 1, K)`, each with its shocks' `impact_` `(G, K, K)`."""
 
     coefficients_: Floats
     impact_: Floats

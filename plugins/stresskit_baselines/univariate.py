@@ -46,8 +46,8 @@ class RandomWalk(LinearGenerator):
 
     def describe(self) -> Description:
         return Description(
-            "Every level stays where it is, and everything that grows does so at its historical average, apart "
-            "from correlated Gaussian shocks.",
+            "Every level stays where it is, and everything that grows does so at its historical average, "
+            "apart from correlated Gaussian shocks.",
             ("The past says nothing about the next change.",),
             ("It has no business cycle, and its bands widen without limit.",),
         )

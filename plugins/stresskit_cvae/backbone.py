@@ -59,7 +59,8 @@ class Backbone:
         depth = np.arange(1, len(states) + 1) if depth is None else depth
         last, second, older = lagged_states(states, depth, self.reach)
         expected = last @ self.lags[0] + second @ self.lags[1] + older @ self.lags[2] + self.intercept
-        return (states - expected) / self.shock
+        shocks: Floats = (states - expected) / self.shock
+        return shocks
 
     def volatility(self, shocks: Floats, rows: Integers, horizon: int) -> Floats:
         """The size of the shocks `(n, H, K)` that follow `rows`, starting from their recent size."""
@@ -79,7 +80,7 @@ class Backbone:
         A level keeps the shock as a step, so it stays where it is but gains no momentum.
         """
         memory = self.reach + 3
-        recent = states[np.arange(-2 * memory, 0).clip(-len(states))]
+        recent: Floats = states[np.arange(-2 * memory, 0).clip(-len(states))]
         for row in range(memory, 2 * memory):
             shock = self.shocks(recent[row - memory : row + 1])[-1]
             excess = (shock - shock.clip(-_OUTSIZED, _OUTSIZED)) * self.shock
@@ -89,7 +90,7 @@ class Backbone:
 
     @lru_cache(maxsize=64)  # noqa: B019  (every batch of paths asks again)
     def outset(self, start: Start, horizon: int) -> tuple[Floats, Floats, Floats, Floats]:
-        """From `start`: the last calmed state, the mean paths with and without calming, and the volatility."""
+        """The last calmed state, the mean paths with and without calming, and the volatility."""
         states = start.states[-4 * (self.reach + 3) :]
         calmed, still = self.calmed(states), np.zeros((1, horizon, states.shape[1]))
         volatility = self.volatility(self.shocks(states), np.array([-1]), horizon)

@@ -1,9 +1,9 @@
 """Estimating the backbone.
 
-Each series is regressed on every series' last value, last change and distance from its three-year average. The
-priors depend on what a series is: rates are close to random walks, levels have momentum, growth returns to its
-mean, and asset prices owe little to anything else. The figures are for quarters, and docs/ablation.md says on
-which data they were chosen.
+Each series is regressed on every series' last value, last change and distance from its three-year average.
+The priors depend on what a series is: rates are close to random walks, levels have momentum, growth returns
+to its mean, and asset prices owe little to anything else. The figures are for quarters, and docs/ablation.md
+says on which data they were chosen.
 """
 
 from dataclasses import dataclass

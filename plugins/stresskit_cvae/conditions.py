@@ -1,11 +1,13 @@
 """The conditions c that the network knows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from stresskit.arrays import Floats
+from stresskit.data.labels import Labeller
+from stresskit.generators.support import Support
 
 UNLABELLED = ""
 # Severity and inflation: the axes that the built-in scenarios share.
@@ -17,6 +19,11 @@ class Conditions:
     """A label is a condition twice over: for any window that has it, and `aligned` on a scenario's onset."""
 
     scenarios: Sequence[str]
+
+    @classmethod
+    def of(cls, support: Mapping[str, Support], labeller: Labeller) -> "Conditions":
+        """Labels that only the library has are left out, so that the network is the same without it."""
+        return cls([name for name, found in support.items() if name in labeller.scenarios or found.windows])
 
     @property
     def size(self) -> int:

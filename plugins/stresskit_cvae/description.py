@@ -10,8 +10,8 @@ from stresskit_cvae.settings import Hyperparameters
 def described(settings: Hyperparameters, support: Mapping[str, Support]) -> Description:
     network = (
         f"A conditional variational autoencoder compresses each window of history into {settings.latent_dim} "
-        "latent numbers, given the window's scenario label. Drawing those numbers afresh, and decoding them with "
-        "a recurrent network, gives new paths."
+        "latent numbers, given the window's scenario label. Drawing those numbers afresh, and decoding them "
+        "with a recurrent network, gives new paths."
     )
     method, assumptions = [network], ["The patterns of the history given will hold over the horizon."]
     limitations = [
@@ -19,8 +19,8 @@ def described(settings: Hyperparameters, support: Mapping[str, Support]) -> Desc
     ]
     if settings.backbone:
         method = [
-            "A linear backbone, a vector autoregression with strong priors, carries the economy on from its last "
-            "observation.",
+            "A linear backbone, a vector autoregression with strong priors, carries the economy on from its "
+            "last observation.",
             network,
             "What the network generates is the mean and size of the backbone's shocks.",
         ]
@@ -32,8 +32,9 @@ def described(settings: Hyperparameters, support: Mapping[str, Support]) -> Desc
         limitations.append("It does not know where the economy stands, so paths may jump at the start.")
     if settings.backbone and settings.profiles:
         method.append(
-            "A named stress starts at once, and its mean path is not the network's: it is a regression on past "
-            "episodes, shrunk toward a textbook recession, or on the library's tables where there are any."
+            "A named stress starts at once, and its mean path is not the network's: it is a regression on "
+            "past episodes, shrunk toward a textbook recession, or on the library's tables where there are "
+            "any."
         )
         assumptions.append(
             "In a recession equities, property and interest rates fall, while spreads and volatility rise."

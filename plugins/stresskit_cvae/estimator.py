@@ -19,7 +19,7 @@ from stresskit.generators.training import Start, Training
 from stresskit_cvae.conditions import Conditions
 from stresskit_cvae.description import described
 from stresskit_cvae.examples import Windows
-from stresskit_cvae.fitting import Fitting, history_scenarios
+from stresskit_cvae.fitting import Fitting
 from stresskit_cvae.latent import LatentView
 from stresskit_cvae.runtime import one_thread
 from stresskit_cvae.settings import Hyperparameters
@@ -59,6 +59,10 @@ class CVAE(Generator):
     device: str = "cpu"
 
     learns_labels = True
+
+    @property
+    def uses_library(self) -> bool:
+        return self.backbone and self.profiles
 
     def _fit(self, training: Training) -> None:
         fitting = Fitting(
@@ -123,7 +127,7 @@ class CVAE(Generator):
             raise StresskitError(
                 f"The history holds no whole window of {self.horizon_} periods after a jump-off."
             )
-        conditions = Conditions(history_scenarios(self.scenarios_, self.labeller_))
+        conditions = Conditions.of(self.scenarios_, self.labeller_)
         with one_thread(), torch.inference_mode():
             yield LatentView(self.model_, self.basis_, conditions, windows, index[windows.rows])
 

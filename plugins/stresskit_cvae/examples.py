@@ -50,7 +50,8 @@ class Windows:
     def recent(self, rows: Integers) -> Floats:
         """The states `(n, L, K)` up to each of `rows`."""
         back = np.minimum(np.arange(self.backbone.reach + 3)[::-1], self.training.depth[rows, None] - 1)
-        return self.training.completions[0][rows[:, None] - back.clip(0)]
+        states: Floats = self.training.completions[0][rows[:, None] - back.clip(0)]
+        return states
 
     def cases(self, rows: Integers, observed_only: bool = False) -> Cases:
         states = self.training.states if observed_only else self.training.completions[0]

@@ -1,7 +1,8 @@
 """The encoder q(z | x, c), the prior p(z | c) and the decoder p(x | z, c).
 
 A condition c is a row of features: the axes that scenarios share, then an indicator for each. Everything
-"learned for each scenario" is linear in that row, so a scenario with no examples still gets its share of the axes.
+"learned for each scenario" is linear in that row, so a scenario with no examples still gets its share of the
+axes.
 """
 
 import math

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stresskit.arrays import Floats
+from stresskit.arrays import Booleans, Floats
 from stresskit.data.labels import Episode
 from stresskit_cvae.backbone import Backbone
 from stresskit_cvae.profiles import Profile
@@ -13,7 +13,7 @@ from stresskit_cvae.profiles import Profile
 ALREADY_COUNTED = 0.5
 """The share of recessions' mean and variance that the backbone holds, although it down-weights outliers."""
 _LEAST_NOISE = 0.4
-# Frequencies are drawn toward these episodes in these years, so a severe one is possible before there has been one.
+# Frequencies are drawn toward these, so that a severe episode is possible before there has been one.
 _PRIOR_YEARS = 25
 _PRIOR_EPISODES = {"adverse": 1.5, "severely_adverse": 0.6, "stagflation": 0.4}
 _MOST_STARTS = 20
@@ -39,7 +39,7 @@ class Onsets:
         """From the stresses' `profiles`, and their `episodes` in so many `years` of history."""
         horizon = len(next(iter(profiles.values())).level)
         stride = -(-horizon // _MOST_STARTS)
-        starts = np.arange(0, horizon, stride)
+        starts = range(0, horizon, stride)
         counts = [
             sum(episode.label == name for episode in episodes) + _PRIOR_EPISODES[name] for name in profiles
         ]
@@ -54,7 +54,7 @@ class Onsets:
         return cls([name for name in profiles for _ in starts], probabilities, np.array(deviations))
 
 
-def room_for_noise(offsets: Floats, probabilities: Floats, backbone: Backbone, summed: Floats) -> Floats:
+def room_for_noise(offsets: Floats, probabilities: Floats, backbone: Backbone, summed: Booleans) -> Floats:
     """By what `(K,)` to multiply the shocks, so that recessions are not counted twice."""
 
     def variance(paths: Floats, weights: Floats) -> Floats:

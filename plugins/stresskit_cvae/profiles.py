@@ -1,7 +1,7 @@
 """The mean path of each named scenario, which starts at once: level + slope · jump-off.
 
-A few dozen examples cannot teach a network two hundred means, so these come from shrunken regressions, and the
-network learns how paths vary around them.
+A few dozen examples cannot teach a network two hundred means, so these come from shrunken regressions, and
+the network learns how paths vary around them.
 """
 
 from collections.abc import Sequence
@@ -76,7 +76,8 @@ class StressAxes:
             smooth: Floats = gaussian_filter1d(
                 change, stylised.labeller.periods_per_year / 4, axis=0, mode="nearest"
             )
-            return prior + smooth * np.minimum(1, 0.25 + years)
+            smooth *= np.minimum(1, 0.25 + years)
+            return prior + smooth
 
         per_unit = (deviations - hot * inflation) / severities
         # An episode in which a variable went the wrong way, as house prices did in 2020, does not teach it.
@@ -165,7 +166,7 @@ def _calm_profile(stylised: Stylised) -> Profile:
     ]
     slowest = np.where(backbone.is_level, 0.85, 0.4) ** (4 / stylised.labeller.periods_per_year)
     pace = np.minimum(backbone.persistence, slowest)
-    slope = np.where(stays & backbone.is_level, 1, pace) ** steps
+    slope: Floats = np.where(stays & backbone.is_level, 1.0, pace) ** steps
     return Profile(backbone.rest * (1 - slope) + backbone.follow(stylised.calm()), slope)
 
 

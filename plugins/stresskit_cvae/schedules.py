@@ -1,6 +1,7 @@
 """How the weight of the KL term rises in training. `epoch` counts from 0."""
 
 import math
+from collections.abc import Callable
 from typing import Literal
 
 Schedule = Literal["cyclical", "linear", "sigmoid", "constant"]
@@ -20,12 +21,12 @@ def sigmoid(epoch: int, midpoint: float, scale: float) -> float:
 
 
 def kl_weights(schedule: Schedule, epochs: int, cycles: int, ramp: float) -> list[float]:
-    """The weight in every epoch. Each schedule rises over the share `ramp` of its span and ends on its plateau."""
+    """For every epoch. Each schedule rises over the share `ramp` of its span, and ends on its plateau."""
     rise = max(ramp * epochs, 1e-9)
-    weights = {
+    shapes: dict[str, Callable[[int], float]] = {
         "cyclical": lambda epoch: cyclical(epoch, epochs / cycles, ramp),
         "linear": lambda epoch: linear(epoch, rise),
         "sigmoid": lambda epoch: sigmoid(epoch, rise / 2, rise / 10),
         "constant": lambda epoch: 1.0,
-    }[schedule]
-    return [weights(epoch) for epoch in range(epochs - 1)] + [1.0][:epochs]
+    }
+    return [shapes[schedule](epoch) for epoch in range(epochs - 1)] + [1.0][:epochs]

@@ -45,7 +45,7 @@ def model_from(arrays: Mapping[str, Floats], scenarios: Sequence[str], settings:
     networks = [Network(width, horizon, features, settings) for _ in _NETWORKS]
     for name, network in zip(_NETWORKS, networks, strict=True):
         network.load_state_dict({key: torch.tensor(value) for key, value in part(name).items()})
-    backbone = part("backbone") | {"reach": int(arrays["backbone.reach"])}
+    backbone: dict[str, Any] = part("backbone") | {"reach": int(arrays["backbone.reach"])}
     return Model(settings, Backbone(**backbone), networks[0], networks[1], components)
 
 

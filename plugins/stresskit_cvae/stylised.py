@@ -1,8 +1,8 @@
 """A textbook recession and a textbook bout of inflation: the prior for what a stress does.
 
-Fifty years hold a handful of recessions, and many histories lack a kind altogether. These shapes say which way
-each category of variable goes, and roughly how far and how soon, in a recession that just reaches the severe
-threshold. History's own episodes then correct them.
+Fifty years hold a handful of recessions, and many histories lack a kind altogether. These shapes say which
+way each category of variable goes, and roughly how far and how soon, in a recession that just reaches the
+severe threshold. History's own episodes then correct them.
 """
 
 from dataclasses import dataclass
@@ -108,7 +108,7 @@ class Stylised:
     def rate_cuts(self, deviation: Floats) -> tuple[Floats, Floats]:
         """A fall in rates as a share `(H, K)` of their room above the floor, and the floors `(K,)`.
 
-        A rate of 2% cannot fall as far as one of 6%. Short rates may overshoot, which holds them at the floor.
+        A rate of 2% cannot fall as far as one of 6%. A short rate may overshoot, and so stay at its floor.
         """
         shares, floors = np.zeros_like(deviation), np.zeros(deviation.shape[1])
         for k, variable in enumerate(self.basis.variables):

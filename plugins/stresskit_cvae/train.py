@@ -27,7 +27,7 @@ class Examples:
     weights: Floats
     """`(n,)`: how many independent windows each is worth."""
     phases: Integers
-    """Neighbours overlap almost wholly, so an epoch reads only one phase of them. -1 is read in every epoch."""
+    """Neighbours overlap almost wholly, so an epoch reads one phase of them. -1 is always read."""
 
 
 def train(

@@ -52,7 +52,11 @@ class Generator(BaseEstimator):  # type: ignore[misc]
     random_state: Any = None
 
     learns_labels: ClassVar[bool] = False
-    """Whether `_fit` learns from labelled windows and the library. If not, scenarios are selected by the rule."""
+    """Whether `_fit` learns from labelled windows. If not, scenarios are only selected by the rule."""
+
+    @property
+    def uses_library(self) -> bool:
+        return self.learns_labels
 
     def _fit(self, training: Training) -> None:
         """Learn from `training`. Any randomness comes from `self.rng_`."""
@@ -80,7 +84,8 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         trial = copy(self)
         with single_threaded():
             trial._fit_in_place(X, y, library, context)
-        vars(self).update(vars(trial))
+        for name, value in vars(trial).items():
+            setattr(self, name, value)
         return self
 
     def sample(
@@ -182,10 +187,10 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         coordinates = Coordinates(inference.variables)
         levels = coordinates.link(history.to_numpy())
         self.adopt(history, Basis.of(coordinates, coordinates.stationary(levels), levels), horizon)
-        training = self.preparation_.training(history, y, library if self.learns_labels else None, self.rng_)
+        training = self.preparation_.training(history, y, library if self.uses_library else None, self.rng_)
         if (
             library is not None
-            and self.learns_labels
+            and self.uses_library
             and (unused := len(library.scenarios) - len(training.library))
         ):
             self.notes_.append(

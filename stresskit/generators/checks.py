@@ -35,8 +35,8 @@ def path_count(n: Any) -> int:
 def paths_in_memory(n: Any, cells: int) -> None:
     if path_count(n) * cells > limits.MAX_CELLS_IN_MEMORY:
         raise StresskitError(
-            f"{n:,} paths of {cells:,} values are more than the {limits.MAX_CELLS_IN_MEMORY:,} values held in "
-            "memory. Use sample_batches, or `stresskit sample` to stream them to a file."
+            f"{n:,} paths of {cells:,} values are more than the {limits.MAX_CELLS_IN_MEMORY:,} values held "
+            "in memory. Use sample_batches, or `stresskit sample` to stream them to a file."
         )
 
 
@@ -67,7 +67,7 @@ def history(table: pd.DataFrame) -> pd.DataFrame:
     rows = np.flatnonzero(table.notna().to_numpy().any(axis=1))
     if len(rows) < FEWEST_PERIODS:
         raise StresskitError(
-            f"The history is too short: it has {len(rows)} periods with data, and a fit needs {FEWEST_PERIODS}."
+            f"The history is too short: {len(rows)} periods have data, and a fit needs {FEWEST_PERIODS}."
         )
     return table.iloc[rows[0] : rows[-1] + 1]
 

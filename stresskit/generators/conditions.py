@@ -16,7 +16,8 @@ Statistic = Literal["value", "peak", "trough", "mean", "rise", "fall", "percent_
 
 _TEXT = re.compile(
     r"(?P<statistic>\w+)\((?P<variable>.+)\)\s*(?:in\s+(?P<period>.+?)\s*)?"
-    r"(?:between\s+(?P<low>\S+)\s+and\s+(?P<high>\S+)|(?:>=|at least)\s*(?P<least>\S+)|(?:<=|at most)\s*(?P<most>\S+))"
+    r"(?:between\s+(?P<low>\S+)\s+and\s+(?P<high>\S+)"
+    r"|(?:>=|at least)\s*(?P<least>\S+)|(?:<=|at most)\s*(?P<most>\S+))"
 )
 
 
@@ -56,7 +57,7 @@ class Condition(Settings):
         found = _TEXT.fullmatch(text.strip())
         if found is None:
             raise StresskitError(
-                f"Cannot read the condition {text!r}. Write it like 'peak(Unemployment rate) between 9 and 11' "
+                f"Cannot read the condition {text!r}. Write it like 'peak(Unemployment) between 9 and 11' "
                 "or 'percent_fall(House prices) >= 25'."
             )
         if found["statistic"] not in get_args(Statistic):
@@ -86,7 +87,7 @@ class Condition(Settings):
         if self.statistic == "value":
             return values if self.period is None else values[:, [self._step(paths)]]
         if self.statistic == "mean":
-            return np.mean(values, axis=1, keepdims=True)
+            return np.asarray(values.mean(axis=1, keepdims=True))
         highest = self.statistic == "peak" or self.statistic.endswith("rise")
         extreme: Floats = (np.max if highest else np.min)(values, axis=1, keepdims=True)
         if self.statistic in ("peak", "trough"):

@@ -104,7 +104,7 @@ class Dynamics:
 
 
 def square_root(covariance: Floats) -> Floats:
-    """The symmetric root, which exists for a singular covariance and does not depend on the columns' order."""
+    """The symmetric root, which exists for a singular covariance and ignores the columns' order."""
     variances, directions = np.linalg.eigh(covariance)
     root: Floats = (directions * np.sqrt(variances.clip(0))) @ directions.T
     return root

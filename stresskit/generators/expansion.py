@@ -69,8 +69,9 @@ class Constraints:
         free = variances > 1e-10
         if np.abs((self.targets / size) @ directions[:, ~free]).max(initial=0) > 1e-2:
             raise StresskitError(
-                "The given values are impossible under this model: they move a series that is constant or has "
-                "no noise, or break an identity that holds throughout the history. Leave those cells free."
+                "The given values are impossible under this model: they move a series that is constant or "
+                "has no noise, or break an identity that holds throughout the history. Leave those cells "
+                "free."
             )
         whiten = (directions[:, free] / np.sqrt(variances[free])).T / size
         return Constraints(np.tensordot(whiten, self.weights, 1), whiten @ self.targets)
@@ -135,7 +136,7 @@ class ConditionalSource:
         mover, lineage, heat = Mover(rng), Lineage(), 0.0
 
         def move() -> None:
-            # Proposals follow a Gaussian fitted to the particles, so they can be bold where the data are silent.
+            # Proposals follow a Gaussian fitted to the particles, so they are bold where they can be.
             center, spread = particles.mean(axis=0), (1.1 * particles.std(axis=0)).clip(0.05)
             standard = (particles - center) / spread
             moved = mover.propose(standard)

@@ -75,7 +75,7 @@ def load_model(path: str | PathLike[str], resolve: Callable[[str], type[Generato
         generator.set_arrays({k.removeprefix(_OWN): v for k, v in arrays.items() if k.startswith(_OWN)})
     except (AssertionError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise StresskitError(
-            f"{path} does not fit the installed {record['class']} ({error!r}). Upgrade its plugin, or fit again."
+            f"{path} does not fit the installed {record['class']} ({error!r}). Upgrade it, or fit again."
         ) from error
     return generator
 

@@ -51,9 +51,7 @@ class Paths:
         frame = pd.DataFrame(self.values.reshape(-1, width), columns=self.variables)
         frame.insert(0, "period", self.periods[np.tile(np.arange(horizon), n)])
         frame.insert(0, "path", np.repeat(np.arange(n), horizon))
-        frame.insert(
-            0, "scenario", pd.Categorical.from_codes(np.zeros(len(frame), int), pd.Index([self.name]))
-        )
+        frame.insert(0, "scenario", pd.CategoricalIndex([self.name]).repeat(len(frame)))
         return frame
 
     def quantiles(self, levels: Sequence[float] = (0.05, 0.25, 0.5, 0.75, 0.95)) -> pd.DataFrame:

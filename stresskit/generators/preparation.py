@@ -168,8 +168,8 @@ class Preparation:
         values = table.reindex(columns=self.history.columns).to_numpy(dtype=float)
         if (bad := self.basis.coordinates.logged & (values <= 0).any(axis=0)).any():
             raise StresskitError(
-                f"{self.history.columns[bad][0]!r} is not positive in the library table from {table.index[0]}. "
-                "Check that the table and the history have the same units."
+                f"{self.history.columns[bad][0]!r} is not positive in the library table from "
+                f"{table.index[0]}. Check that the table and the history have the same units."
             )
         return self.basis.coordinates.link(values)
 

@@ -36,7 +36,7 @@ class HasLatent(Protocol):
         ...
 
     def elbo_terms(self, history: pd.DataFrame, z: Floats | None = None) -> pd.DataFrame:
-        """By jump-off, in nats: `reconstruction` (log p(x | z, c), at `z` or averaged over q), `kl`, `elbo`."""
+        """In nats: `reconstruction` (log p(x | z, c), at `z` or averaged over q), `kl`, `elbo`."""
         ...
 
     def log_likelihood(self, history: pd.DataFrame, draws: int = 200) -> pd.Series:

@@ -77,8 +77,8 @@ def build_sampler(
             template.diagnostics["plausibility"] = source.plausibility
             if source.plausibility < 0.01:
                 template.notes.append(
-                    f"Under 1% of the model's {spoken(template.name)} paths are as unusual as the given values, so the "
-                    "other variables are an extrapolation."
+                    f"Under 1% of the model's {spoken(template.name)} paths are as unusual as the given "
+                    "values, so the other variables are an extrapolation."
                 )
 
     def simulate(count: int, rng: np.random.Generator) -> Floats:

@@ -28,8 +28,8 @@ class Support:
 
 
 def scenario_support(training: Training, labeller: Labeller, learns_labels: bool) -> dict[str, Support]:
-    """Every scenario that can be sampled: the rule's and, if the generator learns labels, any with examples."""
-    library = training.library if learns_labels else ()
+    """What can be sampled: the rule's scenarios and, if the generator learns labels, any with examples."""
+    library = training.library
     own = training.own_labels if learns_labels else frozenset()
     support = {}
     for name in dict.fromkeys([*labeller.scenarios, *sorted(own), *(table.label for table in library)]):

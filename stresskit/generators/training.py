@@ -21,7 +21,7 @@ class Start:
     anchor: Floats
     """The linked levels `(D,)` at the jump-off."""
     edges: Floats | None = None
-    """If the last rows have gaps: draws `(k, L, K)` of how far those states lie from their expected values."""
+    """If the last rows have gaps: draws `(k, L, K)` of how far they lie from their expected values."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Training:
 
     def complete_regression(self, order: int, at_least: int) -> Regression:
         """The rows that, like their `order` lags, have no gap."""
-        whole = self.observed.all(axis=1)
+        whole = np.asarray(self.observed.all(axis=1))
         rows = np.flatnonzero(self.depth >= order)
         rows = rows[np.all([whole[rows - lag] for lag in range(order + 1)], axis=0)]
         if len(rows) < at_least:
