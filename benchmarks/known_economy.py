@@ -10,23 +10,19 @@ from stresskit.generators.base import Generator
 from stresskit.generators.dynamics import Dynamics
 from stresskit.generators.protocols import LatentCodes
 
-ROLES = {"Output growth": "output", "Unemployment": "unemployment", "Inflation": "inflation"}
-NAMES = [*ROLES, "Policy rate", "Investment growth"]
+_PLAIN = {"transform": "none", "lower": "none", "upper": "none", "role": "none"}
 VARIABLES = {
-    name: {
-        "kind": "growth_rate" if "growth" in name or name == "Inflation" else "level",
-        "transform": "none",
-        "lower": "none",
-        "upper": "none",
-        "role": ROLES.get(name, "none"),
-    }
-    for name in NAMES
+    "Output growth": {**_PLAIN, "kind": "growth_rate", "role": "output"},
+    "Unemployment": {**_PLAIN, "kind": "level", "role": "unemployment", "upper": 100},
+    "Inflation": {**_PLAIN, "kind": "growth_rate", "role": "inflation"},
+    "Policy rate": {**_PLAIN, "kind": "interest_rate"},
+    "Investment growth": {**_PLAIN, "kind": "growth_rate"},
 }
-MEAN = np.array([2.5, 6.0, 3.0, 5.0, 4.0])
+MEAN = np.array([2.0, 7.0, 3.5, 6.0, 4.0])
 # Row i holds the effect of variable i on each variable's next value.
 LAGS = np.array(
     [
-        [0.35, -0.03, 0.03, 0.03, 0.80],
+        [0.45, -0.03, 0.03, 0.03, 0.80],
         [0.10, 0.95, -0.05, -0.03, 0.00],
         [0.00, 0.00, 0.70, 0.04, 0.00],
         [0.00, 0.00, 0.00, 0.92, 0.00],
@@ -36,9 +32,9 @@ LAGS = np.array(
 # Row i holds the effect of shock i. The first is the business cycle.
 IMPACT = np.array(
     [
-        [2.6, -0.2, 0.3, 0.25, 7.0],
-        [0.0, 0.2, 0.0, -0.10, 0.0],
-        [0.0, 0.0, 1.3, 0.15, 0.0],
+        [3.2, -0.2, 0.3, 0.25, 7.0],
+        [0.0, 0.1, 0.0, -0.10, 0.0],
+        [0.0, 0.0, 1.6, 0.15, 0.0],
         [0.0, 0.0, 0.0, 0.35, 0.0],
         [0.0, 0.0, 0.0, 0.00, 6.0],
     ]
@@ -52,7 +48,7 @@ def simulate(quarters, seed):
     rows = [rng.multivariate_normal(np.zeros(len(MEAN)), COVARIANCE)]
     for shock in rng.standard_normal((quarters - 1, len(MEAN))) @ IMPACT:
         rows.append(rows[-1] @ LAGS + shock)
-    return pd.DataFrame(MEAN + rows, pd.period_range("1950Q1", periods=quarters, freq="Q"), NAMES)
+    return pd.DataFrame(MEAN + rows, pd.period_range("1950Q1", periods=quarters, freq="Q"), list(VARIABLES))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -135,7 +131,7 @@ class SeedDependent(TrueProcess):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class WithLatent(TrueProcess):
-    """The true process as an exact latent model: z is a noisy reading of each shock's mean over the window."""
+    """The true process as an exact latent model: z is a noisy reading of each shock's mean in the window."""
 
     encoded: float = 0.8
     """The correlation of z with that mean. At 0 the posterior is the prior."""

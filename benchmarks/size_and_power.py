@@ -25,7 +25,6 @@ STATUSES = ("pass", "warn", "inconclusive", "fail", "error")
 SCHEDULE = Schedule(paths=100)
 SETTINGS = {"backtest": {"challengers": ["var"]}, "expansion": {"challengers": ["var"]}}
 CONFIDENCE = 0.9
-NOT_STATISTICAL = ("data_quality", "fed_guides")
 
 
 def status(context, name, key):
@@ -41,7 +40,7 @@ def one_history(quarters, seed):
         return Context(history, generators, seed=seed, n_paths=300, schedule=SCHEDULE)
 
     truth = context_of(truth=true_process())
-    names = [name for name in registry.built_in("validator") if name not in NOT_STATISTICAL]
+    names = [name for name in registry.built_in("validator") if name != "fed_guides"]
     answers = {("The true process", name): status(truth, name, "truth") for name in names}
     for flaw, (generator, name) in FLAWS.items():
         answers["Broken generators", f"{flaw}: {name}"] = status(context_of(broken=generator), name, "broken")
@@ -88,9 +87,7 @@ def print_tables(runs):
         print(f"\n| {title} | {' | '.join(STATUSES)} |\n|---{'|--:' * len(STATUSES)}|")
         for row, counts in rows.items():
             print(f"| {row} | {' | '.join(f'{counts[name] / len(runs):.0%}' for name in STATUSES)} |")
-    print(
-        f"\n{len(runs)} histories. A rate of 5% has a standard error of {np.sqrt(0.05 * 0.95 / len(runs)):.1%}."
-    )
+    print(f"\n{len(runs)} histories. The standard error of 5% is {np.sqrt(0.05 * 0.95 / len(runs)):.1%}.")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from stresskit.evaluation.context import Context
 from stresskit.evaluation.intervals import Interval
 from stresskit.evaluation.results import Outcome
 from stresskit.evaluation.statistics import mean_of
-from stresskit.exhibits import Chart, Panel, Series, Table
+from stresskit.exhibits import Chart, Exhibit, Panel, Series, Table
 from stresskit.prose import listed
 from stresskit_validators.comparison import Contest, contest, lost_origins, own_backtest
 from stresskit_validators.contested import PREFER, Contested, by_variable, evidence, standing
@@ -47,7 +47,6 @@ class RollingBacktest(Contested):
         ratios = {name: field.ratio(name) for name in field.others}
         best = field.confidence_set(generator)
         concerns = [*self.judge(field, ratios), *self._judge_other_scores(field, ratios)]
-        subsets = self._subsets(context, field)
         metrics = {
             "origins": own.scored.sum(),
             "independent_windows": own.scored.sum() / own.overlap,
@@ -64,9 +63,14 @@ class RollingBacktest(Contested):
                 **{f"{score}_ratio_{name}": field.ratio(name, score).estimate for score in OTHER_SCORES},
             }
         note = self._confidence_set(generator, best)
-        tables = [self.table("Forecast error against each challenger", field, ratios, note)]
-        details = [_other_scores(field, subsets), _by_step(field, generator)]
-        exhibits = [*tables, *details, by_variable("Forecast error by variable", field)] if ratios else []
+        exhibits: list[Exhibit] = []
+        if ratios:
+            exhibits = [
+                self.table("Forecast error against each challenger", field, ratios, note),
+                _other_scores(field, self._subsets(context, field)),
+                _by_step(field, generator),
+                by_variable("Forecast error by variable", field),
+            ]
         return conclude(standing(field, ratios), concerns, metrics, exhibits)
 
     def _judge_other_scores(self, field: Contest, ratios: dict[str, Interval]) -> Iterator[Concern]:
@@ -94,10 +98,10 @@ class RollingBacktest(Contested):
         return subsets
 
     def _confidence_set(self, key: str, best: list[str]) -> str:
+        dropped = "" if key in best else f", but not {key}"
         return (
-            f"The {(1 + self.confidence) / 2:.0%} model confidence set, the models that cannot be told from the best "
-            "once the number of comparisons is allowed for, "
-            f"holds {listed(best, limit=10)}{'' if key in best else f', but not {key}'}."
+            f"The {(1 + self.confidence) / 2:.0%} model confidence set, the models that cannot be told from "
+            f"the best once the number of comparisons is allowed for, holds {listed(best, 10)}{dropped}."
         )
 
 
@@ -117,9 +121,9 @@ def _other_scores(field: Contest, subsets: dict[str, Booleans]) -> Table:
             ]
             for name in field.others
         ],
-        note="Ratios as before, with intervals where the data allow. A crisis runs from the start of a labelled "
-        "episode to its worst period. Crises are picked with hindsight, which favours gloomy models, so they "
-        "do not count toward the verdict.",
+        note="Ratios as before, with intervals where the data allow. A crisis runs from the start of a "
+        "labelled episode to its worst period. Crises are picked with hindsight, which favours gloomy "
+        "models, so they do not count toward the verdict.",
     )
 
 

@@ -13,7 +13,7 @@ from stresskit.evaluation.results import Outcome
 from stresskit.evaluation.rolling import Backtest
 from stresskit.evaluation.statistics import mean_of, ratio
 from stresskit.evaluation.validator import Validator, threshold
-from stresskit.exhibits import Band, Chart, Panel, Series, Table
+from stresskit.exhibits import Band, Chart, Exhibit, Panel, Series, Table
 from stresskit.prose import counted, listed
 from stresskit_validators.comparison import lost_origins, own_backtest
 from stresskit_validators.coverage import BAND, TAIL, indicator, inside_band, min_coverage, too_narrow
@@ -25,7 +25,7 @@ from stresskit_validators.wording import (
     percent,
     rounded,
     span,
-    worst_rows,
+    variable_table,
 )
 
 SHUFFLES = 999
@@ -57,10 +57,10 @@ class Calibration(Validator):
     purpose = "Did outcomes fall inside the model's ranges as often as the model said that they would?"
     method = (
         "Each outcome in the backtest is ranked among the paths forecast for it (the probability integral "
-        "transform, or PIT). For a calibrated model the ranks are spread evenly: 90% lie in the central band, "
-        "5% in each tail, and they average one half. Intervals allow for overlapping horizons and, when single "
-        "variables are judged, for their number. Whether breaches come in runs is tested one step ahead, where "
-        "forecasts do not overlap, against the same origins in shuffled order."
+        "transform, or PIT). For a calibrated model the ranks are spread evenly: 90% lie in the central "
+        "band, 5% in each tail, and they average one half. Intervals allow for overlapping horizons and, "
+        "when single variables are judged, for their number. Whether breaches come in runs is tested one "
+        "step ahead, where forecasts do not overlap, against the same origins in shuffled order."
     )
     section = "outcomes"
     uses = ("forecast",)
@@ -126,7 +126,12 @@ class Calibration(Validator):
             ],
             note=_clustering_evidence(runs),
         )
-        exhibits = [table, _histograms(pit), _by_variable(marginals), _record(context, backtest, marginals)]
+        exhibits: list[Exhibit] = [
+            table,
+            _histograms(pit),
+            _by_variable(marginals),
+            _record(context, backtest, marginals),
+        ]
         headline = (
             f"The 90% band held {coverage.estimate:.0%} of outcomes (interval: {span(coverage, '.0%')})."
         )
@@ -195,7 +200,7 @@ class Calibration(Validator):
 
 
 def _clustering(breaches: Floats, seed: int) -> Clustering:
-    """`breaches` is (origins, variables). Whole origins are shuffled, which keeps the links between variables."""
+    """`breaches` is (origins, variables). Shuffling whole origins keeps the links between variables."""
     hits = np.nan_to_num(breaches)
     together = hits @ hits.T
     repeats = np.trace(together, offset=1)
@@ -209,8 +214,8 @@ def _clustering_evidence(runs: Clustering) -> str:
     if np.isnan(runs.after_breach):
         return "One step ahead there were too few breaches to look for runs."
     return (
-        f"One step ahead, {runs.usual:.0%} of outcomes breached the band, and {runs.after_breach:.0%} of those "
-        f"that followed a breach (p = {runs.p_value:.3f})."
+        f"One step ahead, {runs.usual:.0%} of outcomes breached the band, and {runs.after_breach:.0%} of "
+        f"those that followed a breach (p = {runs.p_value:.3f})."
     )
 
 
@@ -226,15 +231,15 @@ def _histograms(pit: Floats) -> Chart:
 
 
 def _by_variable(marginals: list[Marginal]) -> Table:
-    shown, omitted = worst_rows([abs(marginal.coverage.estimate - BAND) for marginal in marginals])
-    return Table(
-        title="Calibration by variable",
-        columns=["Variable", "Inside the 90% band", "Mean rank, first step", "Mean rank, all steps"],
-        rows=[
+    return variable_table(
+        "Calibration by variable",
+        ["Inside the 90% band", "Mean rank, first step", "Mean rank, all steps"],
+        [
             [m.name, percent(m.coverage.estimate), rounded(m.first_rank.estimate), rounded(m.rank.estimate)]
-            for m in (marginals[row] for row in shown)
+            for m in marginals
         ],
-        note="A mean rank below 0.5 means that the forecasts ran too high." + omitted,
+        [abs(marginal.coverage.estimate - BAND) for marginal in marginals],
+        "A mean rank below 0.5 means that the forecasts ran too high.",
     )
 
 

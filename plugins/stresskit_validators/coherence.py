@@ -119,7 +119,8 @@ def judge_moves(found: list[Move]) -> Iterator[Concern]:
     if odd := [move for move in found if not move.as_expected]:
         yield Concern(
             "fail" if len(odd) > max(len(found) / 2, 1) else "warn",
-            f"The scenario does not move {listed(move.group.lower() for move in odd)} as a severe recession would.",
+            f"The scenario does not move {listed(move.group.lower() for move in odd)} as a severe recession "
+            "would.",
             " ".join(f"{m.group}: {m.change:+.1f}{m.unit.replace('points', ' points')}." for m in odd),
             "Give the reason in the scenario's narrative, or fix these variables by hand.",
         )

@@ -32,15 +32,15 @@ class Contest:
     def ratios_along(self, challenger: str, axis: int) -> list[float]:
         """The CRPS ratio for each step (axis 1) or each variable (axis 2)."""
         pairs = (np.moveaxis(backtest.crps, axis, 0) for backtest in (self.own, self.others[challenger]))
-        return [ratio_interval(*pair, np.inf, self.confidence).estimate for pair in zip(*pairs, strict=True)]
+        return [ratio_interval(a, b, np.inf, self.confidence).estimate for a, b in zip(*pairs, strict=True)]
 
     def shared_origins(self, challenger: str) -> int:
         return int((self.own.scored & self.others[challenger].scored).sum())
 
     def confidence_set(self, own_name: str) -> list[str]:
-        """The models that no other clearly beats. The best is left out as rarely as one end of an interval errs.
+        """The models that no other clearly beats, allowing for the number of comparisons.
 
-        The usual bootstrap version is not used: with so few independent windows it drops good models too often.
+        The usual bootstrap version drops good models too often when there are so few independent windows.
         """
         scores = {name: backtest.crps for name, backtest in {own_name: self.own, **self.others}.items()}
         each = 1 - (1 - self.confidence) / max(len(self.others), 1)

@@ -8,10 +8,10 @@ from stresskit.evaluation.context import Context
 from stresskit.evaluation.intervals import Interval
 from stresskit.evaluation.results import Status
 from stresskit.evaluation.validator import Validator, threshold
-from stresskit.exhibits import Table
+from stresskit.exhibits import Cell, Table
 from stresskit.prose import counted, listed
 from stresskit_validators.comparison import Contest, lost_origins
-from stresskit_validators.wording import Concern, one_sided_confidence, rounded, span, worst_rows
+from stresskit_validators.wording import Concern, one_sided_confidence, rounded, span, variable_table
 
 RATIO_NOTE = "The model's error divided by the challenger's: below 1, the model is the more accurate."
 PREFER = "Prefer the challenger for this use, or record why the model's other uses justify it."
@@ -33,8 +33,8 @@ class Contested(Validator):
     challengers: tuple[str, ...]
     tolerance: float = threshold(
         0.10,
-        "An error 10% above a challenger's is taken as material. The model fails if it is clearly worse and by "
-        "more than this, and passes only if so large a shortfall can be ruled out.",
+        "An error 10% above a challenger's is taken as material. The model fails if it is clearly worse and "
+        "by more than this, and passes only if so large a shortfall can be ruled out.",
         gt=0,
     )
     tie: float = threshold(
@@ -69,24 +69,13 @@ class Contested(Validator):
         yield from lost_origins(field.own)
 
     def table(self, title: str, field: Contest, ratios: Mapping[str, Interval], note: str) -> Table:
-        return Table(
-            title=title,
-            columns=[
-                "Challenger",
-                "CRPS ratio",
-                f"{self.confidence:.0%} interval",
-                "Origins",
-                "The model is",
-            ],
-            rows=[
-                *(
-                    [name, rounded(r.estimate), span(r), field.shared_origins(name), self.reading(r)]
-                    for name, r in ratios.items()
-                ),
-                *([name, None, None, 0, "not compared"] for name in field.absent),
-            ],
-            note=f"{RATIO_NOTE} {note}",
-        )
+        columns = ["Challenger", "CRPS ratio", f"{self.confidence:.0%} interval", "Origins", "The model is"]
+        rows: list[list[Cell]] = [
+            [name, rounded(ratio.estimate), span(ratio), field.shared_origins(name), self.reading(ratio)]
+            for name, ratio in ratios.items()
+        ]
+        rows += [[name, None, None, 0, "not compared"] for name in field.absent]
+        return Table(title=title, columns=columns, rows=rows, note=f"{RATIO_NOTE} {note}")
 
 
 def evidence(ratios: Mapping[str, Interval]) -> str:
@@ -121,10 +110,7 @@ def by_variable(title: str, field: Contest) -> Table:
     ratios = np.array([field.ratios_along(name, 2) for name in field.others]).T
     scored = ~np.isnan(ratios).all(axis=1)
     names, ratios = np.array(field.own.variables)[scored], ratios[scored]
-    shown, omitted = worst_rows(np.nanmax(ratios, axis=1))
-    return Table(
-        title=title,
-        columns=["Variable", *field.others],
-        rows=[[str(names[row]), *map(rounded, ratios[row])] for row in shown],
-        note=RATIO_NOTE + omitted,
-    )
+    rows: list[list[Cell]] = [
+        [str(name), *map(rounded, row)] for name, row in zip(names, ratios, strict=True)
+    ]
+    return variable_table(title, list(field.others), rows, np.nanmax(ratios, axis=1), RATIO_NOTE)

@@ -14,7 +14,7 @@ from stresskit.evaluation.results import Outcome
 from stresskit.evaluation.statistics import correlation_matrix, mean_of, ranks, ratio
 from stresskit.evaluation.validator import Validator, threshold
 from stresskit.exhibits import Cell, HeatMap, Table
-from stresskit_validators.wording import Concern, conclude, rounded, worst_rows
+from stresskit_validators.wording import MAX_ROWS, Concern, conclude, rounded, weakest_first
 
 HISTORIES = 40
 BOOTSTRAP_DRAWS = 200
@@ -78,11 +78,11 @@ class Correlation(Validator):
     title = "Correlation"
     purpose = "Do the variables move together in the model's paths as they did in history?"
     method = (
-        "The history is cut into windows of one horizon, and the model redraws each from its true start: with "
-        "the final fit (in sample), and with the backtest's refits (out of sample). Correlations are measured "
-        "on stationary series, and on ranks so that no single crisis decides them. The model's error is set "
-        "beside a benchmark model's, an uncorrelated model's, and the error that sampling noise alone gives, "
-        "found by resampling the history in blocks."
+        "The history is cut into windows of one horizon, and the model redraws each from its true start: "
+        "with the final fit (in sample), and with the backtest's refits (out of sample). Correlations are "
+        "measured on stationary series, and on ranks so that no single crisis decides them. The model's "
+        "error is set beside a benchmark model's, an uncorrelated model's, and the error that sampling "
+        "noise alone gives, found by resampling the history in blocks."
     )
     uses = ("forecast", "scenarios", "expansion")
 
@@ -90,8 +90,8 @@ class Correlation(Validator):
     max_missed: float = threshold(
         0.5,
         "The error beyond noise, as a share of an uncorrelated model's. At 0.5 the model is as wrong as one "
-        "whose correlations are all half of history's. In sample that fails. Out of sample it warns, since the "
-        "economy may have changed.",
+        "whose correlations are all half of history's. In sample that fails. Out of sample it warns, since "
+        "the economy may have changed.",
         gt=0,
     )
     max_pair_error: float = threshold(
@@ -130,7 +130,8 @@ class Correlation(Validator):
         )
         headline = (
             f"A typical pair's correlation is off by {inside.error.typical:.2f}, where sampling noise alone "
-            f"gives {inside.noise[:, 1].mean():.2f} and an uncorrelated model {inside.uncorrelated.typical:.2f}."
+            f"gives {inside.noise[:, 1].mean():.2f} and an uncorrelated model "
+            f"{inside.uncorrelated.typical:.2f}."
         )
         return conclude(headline, self._judge(matches), metrics, [table, _heat_map(inside)])
 
@@ -223,19 +224,21 @@ def _figures(distance: Distance) -> list[float]:
 
 def _evidence(match: Match) -> str:
     return (
-        f"A typical pair is off by {match.error.typical:.2f}; noise gives {match.noise[:, 1].mean():.2f}, and an "
-        f"uncorrelated model {match.uncorrelated.typical:.2f}. The worst is {match.worst_pair()}."
+        f"A typical pair is off by {match.error.typical:.2f}; noise gives {match.noise[:, 1].mean():.2f}, "
+        f"and an uncorrelated model {match.uncorrelated.typical:.2f}. The worst is {match.worst_pair()}."
     )
 
 
 def _heat_map(match: Match) -> HeatMap:
-    shown, omitted = worst_rows(mean_of(match.error.gaps**2, axis=1))
+    shown = weakest_first(mean_of(match.error.gaps**2, axis=1))[:MAX_ROWS]
     names = [match.variables[row] for row in shown]
     matrices = {
         title: [[1.0 if row == column else rounded(matrix[row, column]) for column in shown] for row in shown]
         for title, matrix in (("History", match.actual), ("Model", match.simulated))
     }
-    note = "Rank correlations of the stationary series, in sample." + omitted
+    note = "Rank correlations of the stationary series, in sample."
+    if len(shown) < len(match.variables):
+        note += f" Of {len(match.variables)} variables, those with the largest errors are shown."
     return HeatMap(
         title="Correlations in history and in the model",
         rows=names,

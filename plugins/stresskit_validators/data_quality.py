@@ -13,9 +13,8 @@ from stresskit.data.variables import Variable
 from stresskit.evaluation.context import Context
 from stresskit.evaluation.results import Outcome
 from stresskit.evaluation.validator import Validator, threshold
-from stresskit.exhibits import Table
 from stresskit.prose import counted, listed
-from stresskit_validators.wording import Concern, conclude, percent, worst_rows
+from stresskit_validators.wording import Concern, conclude, percent, variable_table
 
 MIN_ROWS_FOR_TESTS = 30
 
@@ -46,9 +45,10 @@ class DataQuality(Validator):
     purpose = "Is the history long, complete and steady enough to support a model?"
     method = (
         "The history is counted in windows of one horizon that do not overlap, and in distinct episodes of "
-        "stress. Each variable is checked for gaps, outliers and a stale end. The series that is modelled, after any "
-        "differencing, is called stationary if the augmented Dickey-Fuller test rejects a unit root and the KPSS "
-        "test does not reject stationarity, not stationary if both say the opposite, and otherwise unclear."
+        "stress. Each variable is checked for gaps, outliers and a stale end. The series that is modelled, "
+        "after any differencing, is called stationary if the augmented Dickey-Fuller test rejects a unit "
+        "root and the KPSS test does not reject stationarity, not stationary if both say the opposite, and "
+        "otherwise unclear."
     )
     section = "data"
     challengers_too = False
@@ -105,15 +105,12 @@ class DataQuality(Validator):
             "outliers": len(extremes),
             "not_stationary": sum(column.stationary == "no" for column in columns),
         }
-        shown, omitted = worst_rows([c.missing + c.behind + (c.stationary == "no") for c in columns])
-        table = Table(
-            title="Completeness and stationarity",
-            columns=["Variable", "Observations", "Missing since its start", "Stationary as modelled"],
-            rows=[
-                [c.name, c.observations, percent(c.missing), c.stationary]
-                for c in (columns[i] for i in shown)
-            ],
-            note="Rates often test as not stationary, because they move slowly within bounds." + omitted,
+        table = variable_table(
+            "Completeness and stationarity",
+            ["Observations", "Missing since its start", "Stationary as modelled"],
+            [[c.name, c.observations, percent(c.missing), c.stationary] for c in columns],
+            [c.missing + c.behind + c.drifts for c in columns],
+            "Rates often test as not stationary, because they move slowly within bounds.",
         )
         return conclude(headline, concerns, metrics, [table])
 

@@ -16,8 +16,8 @@ def judge_label(case: Case, by_rule: str) -> Iterator[Concern]:
         return
     found = case.measures()
     evidence = (
-        f"From the jump-off, unemployment rises by {max(found.unemployment_rise[0], 0):.1f} points at most, and "
-        f"output falls by {max(found.output_fall[0], 0):.1f}%."
+        f"From the jump-off, unemployment rises by {max(found.unemployment_rise[0], 0):.1f} points at most, "
+        f"and output falls by {max(found.output_fall[0], 0):.1f}%."
     )
     # A scenario that starts in a rebound holds its downturn later, so every step is tried as the start.
     steps = np.vstack([case.jump_off, case.values[0]])

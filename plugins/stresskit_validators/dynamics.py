@@ -14,7 +14,7 @@ from stresskit.evaluation.statistics import correlate_columns, mean_of, quantile
 from stresskit.evaluation.validator import Validator, threshold
 from stresskit.exhibits import Cell, Table
 from stresskit.prose import counted, listed
-from stresskit_validators.wording import Concern, conclude, rounded, worst_rows
+from stresskit_validators.wording import Concern, conclude, rounded, variable_table
 
 HISTORIES = 60
 MIN_ROWS = 40
@@ -65,11 +65,12 @@ class Dynamics(Validator):
     )
     method = (
         "The model redraws the history window by window, many times over. Seven features of each stationary "
-        "series are measured in the real history and in every redrawn one: its centre, spread and tails; its "
-        "persistence (autocorrelation); whether large moves follow large moves (volatility clustering); whether "
-        "its extremes coincide with the other series' (tail dependence); and the size of the first step from the "
-        "jump-off. A gap counts if it is both material and beyond the variation among the redrawn histories. A "
-        "jump at the start fails, as does the wrong centre, spread or persistence in most variables. Other gaps warn."
+        "series are measured in the real history and in every redrawn one: its centre, spread and tails; "
+        "its persistence (autocorrelation); whether large moves follow large moves (volatility clustering); "
+        "whether its extremes coincide with the other series' (tail dependence); and the size of the first "
+        "step from the jump-off. A gap counts if it is both material and beyond the variation among the "
+        "redrawn histories. A jump at the start fails, as does the wrong centre, spread or persistence in "
+        "most variables. Other gaps warn."
     )
     uses = ("forecast", "scenarios")
     challengers_too = False
@@ -110,7 +111,8 @@ class Dynamics(Validator):
         gaps = self._gaps(Replay(names, played.actual[..., measured], played.simulated[..., measured]))
         off = sum(int(gap.off.sum()) for gap in gaps.values())
         total = sum(int((~np.isnan(gap.actual)).sum()) for gap in gaps.values())
-        headline = f"The paths match history on {total - off} of {total} features of {counted(len(names), 'variable')}."
+        scope = f"{total} features of {counted(len(names), 'variable')}"
+        headline = f"The paths match history on {total - off} of {scope}."
         metrics = {f"{key}_variables_off": gap.off.sum() for key, gap in gaps.items()}
         return conclude(headline, _judge(names, gaps), metrics, [_table(names, gaps)])
 
@@ -207,11 +209,11 @@ def _table(names: list[str], gaps: dict[str, Gap]) -> Table:
         form = "×{:.2f}" if FEATURES[key].is_size else "{:+.2f}"
         return None if value is None else form.format(value) + " *" * bool(gaps[key].off[row])
 
-    shown, omitted = worst_rows(np.sum([gap.off for gap in gaps.values()], axis=0))
-    return Table(
-        title="The paths' features beside history's",
-        columns=["Variable", *(feature.title for feature in FEATURES.values())],
-        rows=[[names[row], *(cell(key, row) for key in FEATURES)] for row in shown],
-        note="× is the model's figure divided by history's; + or − is the model's less history's, in standard "
-        "deviations for the centre. * marks a gap that is material and beyond chance." + omitted,
+    return variable_table(
+        "The paths' features beside history's",
+        [feature.title for feature in FEATURES.values()],
+        [[name, *(cell(key, row) for key in FEATURES)] for row, name in enumerate(names)],
+        np.sum([gap.off for gap in gaps.values()], axis=0),
+        "× is the model's figure divided by history's; + or − is the model's less history's, in standard "
+        "deviations for the centre. * marks a gap that is material and beyond chance.",
     )

@@ -24,9 +24,9 @@ class ExpansionBacktest(Contested):
     purpose = "Given the true path of a few drivers, does the model fill in the other variables well?"
     method = (
         "At some of the backtest's origins, the drivers are fixed at the values that came, and the model, "
-        "fitted on earlier data only, draws the other variables. These are scored by CRPS against a challenger "
-        "that is given the same drivers, and against the model's own forecast without them. The fixed values "
-        "must come back exactly, and the 90% band must hold about 90% of the outcomes."
+        "fitted on earlier data only, draws the other variables. These are scored by CRPS against a "
+        "challenger that is given the same drivers, and against the model's own forecast without them. The "
+        "fixed values must come back exactly, and the 90% band must hold about 90% of the outcomes."
     )
     uses = ("expansion",)
     challengers_too = False
@@ -34,7 +34,8 @@ class ExpansionBacktest(Contested):
     drivers: tuple[str, ...] = ()
     """By default output, unemployment, a short rate and a long rate, as far as the history has them."""
     challengers: tuple[str, ...] = ("bvar",)
-    origins_per_refit: int = Field(default=2, ge=1)
+    origins: int = Field(default=20, ge=1)
+    """About this many of the backtest's origins are used, since conditioning is slow."""
     min_coverage: float = min_coverage()
 
     def check_settings(self, context: Context) -> None:
@@ -49,19 +50,21 @@ class ExpansionBacktest(Contested):
         drivers = self._drivers(context.yardstick().variables)
         if not 0 < len(drivers) < len(context.yardstick().names):
             return Outcome(status="skipped", summary="No variable is left to fill in beside the drivers.")
-        own = own_backtest(context, generator, drivers, self.origins_per_refit)
+        per_refit = -(-self.origins // max(len(context.origins), 1))
+        own = own_backtest(context, generator, drivers, per_refit)
         if not own.scored.any():
             return conclude("Expansion could not be backtested.", lost_origins(own), {}, [])
         names = [name for name in self.challengers if name != generator] or ["var"]
-        field = contest(context, own, names, self.confidence, drivers, self.origins_per_refit)
+        field = contest(context, own, names, self.confidence, drivers, per_refit)
         ratios = {name: field.ratio(name) for name in field.others}
         forecast = context.backtest(generator)
         free = forecast.crps[np.isin(forecast.rows, own.rows)]
         gain = ratio_interval(own.crps, free, own.overlap, self.confidence)
         coverage = share_interval(inside_band(own.pit), own.overlap, self.confidence)
         record = (
-            f"Knowing the drivers {'cut' if gain.estimate < 1 else 'raised'} its error on the other variables by "
-            f"{abs(gain.estimate - 1):.0%}, and its 90% band held {coverage.estimate:.0%} of their outcomes."
+            f"Knowing the drivers {'cut' if gain.estimate < 1 else 'raised'} its error on the other "
+            f"variables by {abs(gain.estimate - 1):.0%}, and its 90% band held {coverage.estimate:.0%} of "
+            "their outcomes."
         )
         metrics = {
             "origins": own.scored.sum(),

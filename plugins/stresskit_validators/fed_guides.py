@@ -22,9 +22,10 @@ class FedGuides(Validator):
     title = "The Federal Reserve's guides"
     purpose = "How does the severely adverse scenario compare with the guides that the Fed sets for its own?"
     method = (
-        "The peak or trough of the median path, and the quarter in which it comes, are set beside the guide for "
-        "each variable that the scenario has. The guides bind only the Fed's own design, and only for the United "
-        "States. So a milder scenario draws a warning, a harsher one or other timing is only noted, and none fails."
+        "The peak or trough of the median path, and the quarter in which it comes, are set beside the guide "
+        "for each variable that the scenario has. The guides bind only the Fed's own design, and only for "
+        "the United States. So a milder scenario draws a warning, a harsher one or other timing is only "
+        "noted, and none fails."
     )
     section = "scenarios"
     uses = ("scenarios",)

@@ -54,12 +54,14 @@ class Guide(Settings):
             past, path = 100 * (past / past.iloc[-1] - 1), 100 * (path / past.iloc[-1] - 1)
         start = float(past.iloc[-1])
         low, high = np.maximum(start + np.array(self.change), self.level or -np.inf)
-        if self.or_as_in and (then := as_period(self.or_as_in, "Q").asfreq(past.index.freqstr)) in past.index:
-            # That period counts only while it lies on the stressed side of the jump-off.
-            if self.extreme == "trough" and past[then] < start:
-                high = max(high, past[then])
-            elif self.extreme == "peak" and past[then] > start:
-                low = min(low, past[then])
+        if self.or_as_in:
+            quarters = pd.PeriodIndex(past.index).asfreq("Q")
+            then = past[quarters == as_period(self.or_as_in, "Q")].mean()
+            # That quarter counts only while it lies on the stressed side of the jump-off.
+            if self.extreme == "trough" and then < start:
+                high = max(high, then)
+            elif self.extreme == "peak" and then > start:
+                low = min(low, then)
         step = int(np.nanargmax(path) if self.extreme == "peak" else np.nanargmin(path))
         quarter = int(np.ceil((step + 1) * 4 / case.labeller.periods_per_year))
         return Reading(start, float(path[step]), float(low), float(high), quarter)

@@ -20,7 +20,7 @@ MAX_CODES = 500
 
 @dataclass(frozen=True)
 class Shuffle:
-    """By jump-off: what happens when a window is given another's code. NaN where there is no other to give."""
+    """By jump-off: what happens when a window is given another's code. NaN where there is no other."""
 
     gain: pd.Series
     """The log-likelihood under its own code less that under another's, in nats."""

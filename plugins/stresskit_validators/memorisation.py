@@ -42,10 +42,10 @@ class Memorisation(Validator):
     )
     method = (
         "Each path is set beside every window of the history and every library scenario, on standardised "
-        "stationary series. It is a copy if the nearest is far closer than any other that does not overlap it. "
-        "Real windows, set beside the rest of history, show how often that happens by chance. A path is a repeat "
-        "if an earlier one is ten times closer to it than a typical pair. Variety is the distance between a "
-        "typical pair of paths, over that between a typical pair of real windows."
+        "stationary series. It is a copy if the nearest is far closer than any other that does not overlap "
+        "it. Real windows, set beside the rest of history, show how often that happens by chance. A path is "
+        "a repeat if an earlier one is ten times closer to it than a typical pair. Variety is the distance "
+        "between a typical pair of paths, over that between a typical pair of real windows."
     )
     uses = ("forecast", "scenarios")
     challengers_too = False
@@ -64,8 +64,8 @@ class Memorisation(Validator):
     )
     min_variety: float = threshold(
         0.25,
-        "One starting point and one label rightly narrow the paths. Under a quarter of history's variety, they "
-        "are in effect a single path.",
+        "One starting point and one label rightly narrow the paths. Under a quarter of history's variety, "
+        "they are in effect a single path.",
         ge=0,
     )
 

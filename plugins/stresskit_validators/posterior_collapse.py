@@ -12,7 +12,7 @@ from stresskit.evaluation.context import Context, Fit
 from stresskit.evaluation.intervals import Interval, share_interval
 from stresskit.evaluation.results import Outcome
 from stresskit.evaluation.validator import Validator, threshold
-from stresskit.exhibits import Chart, Panel, Series, Table
+from stresskit.exhibits import Chart, Exhibit, Panel, Series, Table
 from stresskit.generators.base import Generator
 from stresskit.generators.protocols import HasLatent, LatentCodes
 from stresskit.prose import spoken
@@ -38,19 +38,20 @@ class PosteriorCollapse(Validator):
         "not, its complexity buys nothing."
     )
     method = (
-        "Each window of history is decoded twice: with its own code, and with that of another window that has "
-        "the same label and does not overlap it. A model that uses its code explains the window better with its "
-        "own. This is measured for the final fit, and for the backtest's refits on windows that they never saw. "
-        "The KL divergence, active dimensions and mutual information show what the code holds. They cannot earn "
-        "a pass, because training can inflate them while the decoder ignores the code."
+        "Each window of history is decoded twice: with its own code, and with that of another window that "
+        "has the same label and does not overlap it. A model that uses its code explains the window better "
+        "with its own. This is measured for the final fit, and for the backtest's refits on windows that "
+        "they never saw. The KL divergence, active dimensions and mutual information show what the code "
+        "holds. They cannot earn a pass, because training can inflate them while the decoder ignores the "
+        "code."
     )
     section = "soundness"
     uses = ("forecast", "scenarios", "expansion")
 
     min_gain: float = threshold(
         1.0,
-        "In nats. With its own code, the median window must be about three times as likely as with another's, "
-        "the least that is usually counted as evidence. A collapsed model gains 0.",
+        "In nats. With its own code, the median window must be about three times as likely as with "
+        "another's, the least that is usually counted as evidence. A collapsed model gains 0.",
         gt=0,
     )
     min_output_change: float = threshold(
@@ -87,8 +88,8 @@ class PosteriorCollapse(Validator):
             "output_change_held_out": unseen["change"].mean(),
         }
         holds = (
-            f"{active} of the code's {len(kl)} dimensions are active. Its KL divergence is {kl.sum():.1f} nats, "
-            f"and its mutual information with the window {metrics['mutual_information']:.1f}."
+            f"{active} of the code's {len(kl)} dimensions are active. Its KL divergence is {kl.sum():.1f} "
+            f"nats, and its mutual information with the window {metrics['mutual_information']:.1f}."
         )
         table = Table(
             title="What changes when a window is given another's code",
@@ -108,10 +109,15 @@ class PosteriorCollapse(Validator):
         headline = f"{active} of the code's {len(kl)} dimensions are active."
         if len(unseen):
             headline += (
-                f" On windows that the model never saw, their own code explained {wins.estimate:.0%} better "
-                f"than another's did, by a median of {metrics['gain_held_out']:.1f} nats."
+                f" In {wins.estimate:.0%} of the windows that the model never saw, their own code fitted "
+                f"better than another's; the median gain was {metrics['gain_held_out']:.1f} nats."
             )
-        exhibits = [table, _code_chart(codes), _priors(codes), *_training_chart(model.training_curves_)]
+        exhibits: list[Exhibit] = [
+            table,
+            _code_chart(codes),
+            _priors(codes),
+            *_training_chart(model.training_curves_),
+        ]
         return conclude(headline, self._judge(active, seen, unseen, wins), metrics, exhibits)
 
     def _judge(
@@ -166,7 +172,7 @@ def _unseen(context: Context, generator: str, rng: np.random.Generator) -> pd.Da
 
 def _wins(windows: pd.DataFrame) -> Floats:
     """A tie counts as half."""
-    return (np.sign(windows["gain"].to_numpy()) + 1) / 2
+    return np.asarray((np.sign(windows["gain"]) + 1) / 2)
 
 
 def _code_chart(codes: LatentCodes) -> Chart:

@@ -43,11 +43,11 @@ class Scenarios(Validator):
     )
     method = (
         "Every path is labelled by the rule that labels history, and must match the name under which it was "
-        "drawn. Stress must start on time, and grow from baseline to adverse to severely adverse. In a severe "
-        "scenario, output, asset prices and short rates should fall, and unemployment, spreads and volatility "
-        "rise. Lending rates should stay above government yields, and nominal and "
-        "real growth should agree with inflation. A table made elsewhere follows its author's idea of severity, "
-        "so it fails on its label only if a stress holds no downturn, or a baseline a severe one."
+        "drawn. Stress must start on time, and grow from baseline to adverse to severely adverse. In a "
+        "severe scenario, output, asset prices and short rates should fall, and unemployment, spreads and "
+        "volatility rise. Lending rates should stay above government yields, and nominal and real growth "
+        "should agree with inflation. A table made elsewhere follows its author's idea of severity, so it "
+        "fails on its label only if a stress holds no downturn, or a baseline a severe one."
     )
     section = "scenarios"
     uses = ("scenarios",)
@@ -64,8 +64,8 @@ class Scenarios(Validator):
     )
     max_move: float = threshold(
         5.0,
-        "For a table made elsewhere, as a multiple of the largest one-period move in history. Supervisors' tables "
-        "go up to about 3, so more than this is taken for a slip or for other units.",
+        "For a table made elsewhere, as a multiple of the largest one-period move in history. Supervisors' "
+        "tables go up to about 3, so more than this is taken for a slip or for other units.",
         gt=0,
     )
 
@@ -215,6 +215,7 @@ def _fidelity_table(cases: dict[str, Case], fidelity: dict[str, Fidelity]) -> Ta
             [spoken(name), *map(percent, vars(fidelity.get(name, unknown)).values()), *_severity(case)[1]]
             for name, case in cases.items()
         ],
-        note="Paths that miss the rule are drawn again, so the share before selection shows how much the model "
-        "does unaided. Severity is the median over paths; inflation is the average up to the worst period.",
+        note="Paths that miss the rule are drawn again, so the share before selection shows how much the "
+        "model does unaided. Severity is the median over paths; inflation is the average up to the worst "
+        "period.",
     )

@@ -42,8 +42,8 @@ class Shift:
 
     def __str__(self) -> str:
         return (
-            f"{self.change}: the {self.sample} paths move by {self.average:.0%} of the band's width on average, "
-            f"and by {self.largest:.0%} for {self.variable}."
+            f"{self.change}: the {self.sample} paths move by {self.average:.0%} of the band's width on "
+            f"average, and by {self.largest:.0%} for {self.variable}."
         )
 
 
@@ -51,10 +51,11 @@ class Stability(Validator):
     title = "Stability"
     purpose = "Would another random seed, or a slightly different sample, have given the same answer?"
     method = (
-        "The model is refitted with other seeds, without the oldest fifth of the history, and without its last "
-        "year. Each refit draws the forecast and the severely adverse scenario from the same jump-off. The shift "
-        "is how far the 5th, 50th and 95th percentiles move, averaged over the horizon, as a share of the width "
-        "of the 90% band. It counts only if it is also twice the shift from merely drawing the paths again."
+        "The model is refitted with other seeds, without the oldest fifth of the history, and without its "
+        "last year. Each refit draws the forecast and the severely adverse scenario from the same jump-off. "
+        "The shift is how far the 5th, 50th and 95th percentiles move, averaged over the horizon, as a "
+        "share of the width of the 90% band. It counts only if it is also twice the shift from merely "
+        "drawing the paths again."
     )
     section = "stability"
     uses = ("forecast", "scenarios")
@@ -63,8 +64,8 @@ class Stability(Validator):
     seeds: int = Field(default=2, ge=1)
     max_seed_shift: float = threshold(
         0.1,
-        "A tenth of the band is a third of a standard deviation. A seed is arbitrary, so a larger shift fails if "
-        "it is the average over variables, and warns if it is one variable's.",
+        "A tenth of the band is a third of a standard deviation. A seed is arbitrary, so a larger shift "
+        "fails if it is the average over variables, and warns if it is one variable's.",
         gt=0,
     )
     max_sample_shift: float = threshold(

@@ -1,20 +1,20 @@
 """How the validators put numbers and doubts into words."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stresskit.evaluation.intervals import Interval
 from stresskit.evaluation.results import Finding, Outcome, Status
 from stresskit.evaluation.validator import threshold
 from stresskit.evaluation.verdicts import worst
-from stresskit.exhibits import Exhibit, Numbers
+from stresskit.exhibits import Cell, Exhibit, Numbers, Table
 
 MAX_ROWS = 20
-"""A table by variable shows no more than this many, the worst first."""
 
 _SEVERITY: dict[Status, Literal["high", "medium"]] = {"fail": "high", "warn": "medium"}
 
@@ -82,9 +82,20 @@ def span(interval: Interval, form: str = ".2f") -> str:
     return f"{interval.low:{form}} to {interval.high:{form}}"
 
 
-def worst_rows(badness: Sequence[float] | Any, limit: int = MAX_ROWS) -> tuple[list[int], str]:
-    """The variables to show, and a sentence for the table's note if some are left out."""
-    if len(badness) <= limit:
-        return list(range(len(badness))), ""
-    order = np.argsort(-np.nan_to_num(badness, nan=-np.inf), kind="stable")[:limit]
-    return order.tolist(), f" The {limit} weakest of {len(badness)} variables are shown."
+def weakest_first(badness: ArrayLike) -> list[int]:
+    """The order in which to show variables: their own, unless they are too many for the page."""
+    order = np.argsort(-np.nan_to_num(np.asarray(badness, float), nan=-np.inf), kind="stable").tolist()
+    return order if len(order) > MAX_ROWS else sorted(order)
+
+
+def variable_table(
+    title: str, columns: list[str], rows: list[list[Cell]], badness: ArrayLike, note: str
+) -> Table:
+    """A table with a row for each variable. The page shows the weakest, and the workbook all."""
+    return Table(
+        title=title,
+        columns=["Variable", *columns],
+        rows=[rows[row] for row in weakest_first(badness)],
+        note=note + " The weakest variables come first." * (len(rows) > MAX_ROWS),
+        rows_on_page=MAX_ROWS,
+    )

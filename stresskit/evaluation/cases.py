@@ -37,7 +37,7 @@ class Case:
     @property
     def jump_off(self) -> Floats:
         """The last known value of each variable."""
-        return self.history.ffill().to_numpy(float)[-1]
+        return np.asarray(self.history.ffill().iloc[-1], float)
 
     @property
     def median(self) -> Floats:

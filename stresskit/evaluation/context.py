@@ -121,7 +121,7 @@ class Context:
         return answer_of(self._paths[name, scenario])
 
     def replace_paths(self, name: str, scenario: str | None, paths: Paths) -> None:
-        """Make `paths` the run's sample, as after an overlay, so that the validators see what is handed on."""
+        """Make `paths` the run's sample, as after an overlay, so that validators see what is handed on."""
         self._paths[name, scenario] = paths
 
     def yardstick(self, last: int | None = None) -> Yardstick:

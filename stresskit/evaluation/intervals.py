@@ -8,7 +8,7 @@ t distribution (Lazarus, Lewis, Stock and Watson, 2018). Few windows then mean a
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit, stdtrit
+from scipy.special import stdtrit
 
 from stresskit.arrays import Floats
 from stresskit.evaluation.statistics import mean_of, ratio
@@ -22,7 +22,7 @@ MAX_WAVES = 12
 
 @dataclass(frozen=True)
 class Interval:
-    """An estimate with its limits. A limit is NaN where the data are too few, so no comparison with it holds."""
+    """An estimate with its limits. These are NaN on too little data, so no comparison with them holds."""
 
     estimate: float
     low: float
@@ -32,29 +32,31 @@ class Interval:
         return self.low > value or self.high < value
 
 
-def margin(influence: Floats, overlap: float, confidence: float) -> float:
-    """Half the width of the interval for the mean of a series, one value for each origin in order."""
+def standard_error(influence: Floats, overlap: float, confidence: float) -> tuple[float, float]:
+    """For the mean of a series with one value for each origin in order; and its multiple for an interval."""
     count = len(influence)
     waves = int(min(count / (WINDOWS_PER_WAVE * overlap), count / ORIGINS_PER_WAVE, MAX_WAVES))
     if not waves:
-        return float("nan")
+        return np.nan, np.nan
     cosines = np.cos(np.pi * np.outer(np.arange(1, waves + 1), np.arange(count) + 0.5) / count)
     error = np.sqrt(2 * np.mean((cosines @ influence) ** 2)) / count
-    return float(stdtrit(waves, (1 + confidence) / 2) * error)
+    return float(error), float(stdtrit(waves, (1 + confidence) / 2))
 
 
 def share_interval(values: Floats, overlap: float, confidence: float) -> Interval:
-    """For the mean of (origins, ...) values between 0 and 1. The limits stay within that range."""
+    """For the mean of (origins, ...) values in [0, 1]: Wilson's interval at the effective sample size."""
     cells = _by_origin(values)
     if not cells.size:
         return Interval(np.nan, np.nan, np.nan)
     share, count = float(mean_of(cells)), np.count_nonzero(~np.isnan(cells))
-    half = margin(np.nansum(cells - share, axis=1) * len(cells) / count, overlap, confidence)
-    if share in (0, 1):
-        # With no variation to measure, this is the exact limit for a run of independent windows.
-        reach = np.nan if np.isnan(half) else 1 - ((1 - confidence) / 2) ** (overlap / count)
-        return Interval(share, float(np.maximum(share - reach, 0)), float(np.minimum(share + reach, 1)))
-    low, high = expit(logit(share) + np.array([-half, half]) / (share * (1 - share)))
+    error, multiple = standard_error(
+        np.nansum(cells - share, axis=1) * len(cells) / count, overlap, confidence
+    )
+    # A run without variation shows nothing of its dependence, so each window then counts once.
+    size = share * (1 - share) / error**2 if error > 1e-12 else count / overlap
+    pull = multiple**2 / size
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = (share + pull / 2 + np.array([-half, half])) / (1 + pull)
     return Interval(share, float(low), float(high))
 
 
@@ -72,7 +74,7 @@ def ratio_interval(own: Floats, other: Floats, overlap: float, confidence: float
     centre = np.log(own_mean[usable] / other_mean[usable]).mean()
     gaps = (ratio(own, own_mean) - ratio(other, other_mean))[:, usable]
     influence = (np.nan_to_num(gaps) / (~np.isnan(gaps)).mean(axis=0)).mean(axis=1)
-    half = margin(influence, overlap, confidence)
+    half = np.prod(standard_error(influence, overlap, confidence))
     return Interval(*np.exp([centre, centre - half, centre + half]).tolist())
 
 

@@ -43,7 +43,7 @@ class Replay:
 
 
 def replay(context: Context, name: str, n: int, *, out_of_sample: bool = False) -> Replay:
-    """Draw `n` alternative histories. Out of sample, each window comes from the backtest's last refit before it."""
+    """Draw `n` alternative histories. Out of sample, each window comes from the last refit before it."""
     yardstick, horizon = context.yardstick(), context.horizon
     values = context.history[yardstick.names].to_numpy(float)
     earliest = max(min(context.origins, default=len(values)) if out_of_sample else 0, LEAD_IN - 1)

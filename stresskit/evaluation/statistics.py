@@ -18,7 +18,8 @@ def ratio(top: Any, bottom: Any) -> Floats:
 
 def thinned(positions: Integers, most: int) -> Integers:
     """No more than `most` of them, evenly spread."""
-    return positions[np.linspace(0, len(positions) - 1, min(len(positions), most)).round().astype(int)]
+    places: Integers = np.linspace(0, len(positions) - 1, min(len(positions), most)).round().astype(int)
+    return positions[places]
 
 
 def mean_of(values: Floats, axis: int | tuple[int, ...] | None = None) -> Floats:

@@ -38,7 +38,7 @@ class Validator(Settings):
         """Test the generator that has this key in the run."""
 
     def check_settings(self, context: "Context") -> None:
-        """Raise a `StresskitError` for a setting that does not fit the run. It stops the run before any test."""
+        """Raise a `StresskitError` for a setting that does not fit the run, to stop it before any test."""
 
     def thresholds(self) -> list[Threshold]:
         """The settings declared with `threshold`."""

@@ -70,9 +70,9 @@ def check(
 ) -> Check:
     """Run the validators that need no generator on the scenario table in `file`. Reports go to `out`.
 
-    `history` must reach the scenario's jump-off, and `options` are those of `read_history`. `scenario` chooses
-    among several in the file. `label` says what it claims to be, where the table and file name do not. Of a
-    `suite`, the reading options, variables, labels, validators and reporters apply.
+    `history` must reach the scenario's jump-off, and `options` are those of `read_history`. `scenario`
+    chooses among several in the file. `label` says what it claims to be, where the table and file name do
+    not. Of a `suite`, the reading options, variables, labels, validators and reporters apply.
     """
     table = read_scenario(Path(file), scenario)
     if label is not None:
@@ -133,7 +133,7 @@ def _validate(
 def _split_at_jump_off(history: pd.DataFrame, scenario: Scenario) -> tuple[pd.DataFrame, pd.DataFrame]:
     if scenario.jump_off.freqstr != history.index[-1].freqstr or scenario.jump_off not in history.index:
         raise StresskitError(
-            f"The scenario starts in {scenario.path.index[0]}, but the history runs from {history.index[0]} to "
-            f"{history.index[-1]}. Give a history of the same frequency that reaches {scenario.jump_off}."
+            f"The scenario starts in {scenario.path.index[0]}, but the history runs from {history.index[0]} "
+            f"to {history.index[-1]}. Give a history of the same frequency that reaches {scenario.jump_off}."
         )
     return history.loc[: scenario.jump_off], history.loc[scenario.jump_off + 1 :]
