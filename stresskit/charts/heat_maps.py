@@ -33,9 +33,11 @@ def draw_heat_map(heat_map: HeatMap) -> Sheet:
         for names in (heat_map.rows, heat_map.columns)
     )
     across = max(1, min(len(heat_map.matrices), 3 if columns <= 10 and len(heat_map.matrices) != 4 else 2))
-    cell = min(((style.WIDTH - left - _SCALE) / across - _GAP) / columns, _LARGEST_CELL, 6.0 / rows)
-    width, height = cell * columns, cell * rows
     down = max(1, math.ceil(len(heat_map.matrices) / across))
+    widest = (style.WIDTH - left - _SCALE) / across - _GAP
+    tallest = max((style.TALLEST - below) / down - 3 * LINE, LINE)
+    cell = min(widest / columns, tallest / rows, _LARGEST_CELL)
+    width, height = cell * columns, cell * rows
     above = 2 * LINE + 0.08 if any(1.1 * text_width(name) > width for name in heat_map.matrices) else 0.22
     angle = 50 if cell >= 0.2 else 90
     sheet = Sheet(down * (above + height) + math.sin(math.radians(angle)) * below + 0.08)

@@ -13,7 +13,8 @@ from stresskit.exhibits import Chart, Panel
 _GUTTER = 0.12
 _TICK_LABELS = 0.36
 _LEGEND_KEY = 0.42
-_TALLEST = 7.6
+_HEIGHTS = {1: 2.1, 2: 1.55, 3: 1.15, 4: 1.0}
+"""Of a panel, by the number of columns."""
 
 
 def draw_panels(chart: Chart) -> Sheet:
@@ -32,10 +33,11 @@ def draw_panels(chart: Chart) -> Sheet:
         p.y_label if s.sideways else p.x_label for p, s in zip(panels, scales, strict=True)
     )
     listed = max(len(scale.labels) * scale.sideways for scale in scales) * LINE
-    height = min(max({1: 2.1, 2: 1.55, 3: 1.15, 4: 1.0}[columns], listed), _TALLEST)
+    rows = math.ceil(len(panels) / columns)
+    height = max(_HEIGHTS[columns], min(listed, (style.TALLEST - top) / rows - above - below))
     pitch = above + height + below
 
-    sheet = Sheet(top + math.ceil(len(panels) / columns) * pitch)
+    sheet = Sheet(top + rows * pitch)
     keys: dict[str, Artist] = {}
     for index, (panel, scale, title) in enumerate(zip(panels, scales, titles, strict=True)):
         row, column = divmod(index, columns)

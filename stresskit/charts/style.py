@@ -16,10 +16,14 @@ SCENARIO_COLOURS = {
     "adverse": PALETTE[1],
     "severely adverse": PALETTE[3],
     "stagflation": PALETTE[4],
+    "upside": PALETTE[2],
+    "downside": PALETTE[3],
 }
 
 WIDTH = 6.7
 """Inches: the text width of an A4 page."""
+TALLEST = 8.4
+"""Inches: what a page leaves for a figure beside its heading and caption."""
 FONT_SIZE = 8.0
 
 RC: dict[Any, Any] = {

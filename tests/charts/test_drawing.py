@@ -4,7 +4,7 @@ import matplotlib
 import pytest
 from pydantic import ValidationError
 
-from stresskit.charts import draw, to_svg
+from stresskit.charts import draw, style, to_svg
 from stresskit.exhibits import Band, Chart, HeatMap, Panel, Series, Table
 from tests.runs.document.records import AWKWARD
 
@@ -59,6 +59,17 @@ def test_sixty_categories_are_listed_down_the_side_inside_the_figure():
     labels = figure.axes[0].get_yticklabels()
     assert [label.get_text() for label in labels] == names
     assert min(label.get_window_extent().x0 for label in labels) >= 0
+
+
+def test_long_lists_and_many_matrices_fit_on_a_page():
+    names = [f"Variable {i}" for i in range(60)]
+    panel = Panel(series=[Series(name="a", x=names, y=[1] * 60, style="bars")])
+    matrices = {key: [[0] * 3] * 60 for key in "abcdef"}
+    for exhibit in (
+        Chart(title="t", panels=[panel] * 4),
+        HeatMap(title="t", rows=names, columns=names[:3], matrices=matrices),
+    ):
+        assert draw(exhibit).get_figheight() <= style.TALLEST + 0.1
 
 
 def test_a_small_heat_map_shows_its_values():

@@ -24,7 +24,7 @@ _SEVERITY_OF: dict[Status, Severity] = {
     "inconclusive": "low",
 }
 _RESTRICTIONS: dict[Status, str] = {
-    "fail": "Do not use the model for {}: it failed a test of that use.",
+    "fail": "Do not use the model for {} until the failures are resolved.",
     "error": "Do not use the model for {} until the tests that broke down have been run.",
     "skipped": "This report does not validate the model for {}.",
     "inconclusive": "For {}, use the model only beside an independent view: the evidence is not conclusive.",

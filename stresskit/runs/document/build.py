@@ -96,7 +96,7 @@ def _design(body: Outline, record: RunRecord, overlays: bool) -> bool:
     """Add the design's overlays, or its other parts, and tell whether there were any."""
     parts = [part for part in (record.design.parts if record.design else ()) if part.overlay == overlays]
     for part in parts:
-        body.section(part.title, topic=part.title)
+        body.section(part.title)
         body.text("\n\n".join(part.paragraphs))
         for exhibit in part.exhibits:
             body.exhibit(exhibit)

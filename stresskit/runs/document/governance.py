@@ -75,9 +75,7 @@ def framework_map(outline: Outline, framework: Framework) -> None:
         "that an "
         f"expectation is met. Check it against the current text. {framework.note}".strip()
     )
-    # The sign-off follows at once, so its number is known.
-    chapter, section = outline.places[""].split(".")
-    places = outline.places | {"sign_off": f"{chapter}.{int(section) + 1}"}
+    places = outline.places | {"sign_off": outline.next_section}  # It follows at once.
     outline.table(
         "Where this report bears on the framework",
         ["Part", "Subject", "Sections", "Left to the firm"],

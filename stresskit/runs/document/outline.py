@@ -15,6 +15,8 @@ class Outline:
         self.blocks: list[model.Block] = []
         self.places: dict[str, str] = {}
         """The number of each heading that was given a topic."""
+        self.numbers: dict[str, str] = {}
+        """The number of the first section with each title."""
         self._chapter = self._section = self._tables = self._figures = 0
 
     def chapter(self, title: str, topic: str) -> None:
@@ -22,8 +24,13 @@ class Outline:
         self._heading(model.Heading(1, str(self._chapter), title), topic)
 
     def section(self, title: str, topic: str = "") -> None:
+        self.numbers.setdefault(title, self.next_section)
+        self._heading(model.Heading(2, self.next_section, title), topic)
         self._section += 1
-        self._heading(model.Heading(2, f"{self._chapter}.{self._section}", title), topic)
+
+    @property
+    def next_section(self) -> str:
+        return f"{self._chapter}.{self._section + 1}"
 
     def text(self, text: str, lead: str = "") -> None:
         """A blank line starts a new paragraph."""
@@ -59,7 +66,8 @@ class Outline:
 
     def _heading(self, heading: model.Heading, topic: str) -> None:
         self.blocks.append(heading)
-        self.places[topic] = heading.number
+        if topic:
+            self.places[topic] = heading.number
 
 
 def _pages(chart: Chart) -> list[Chart]:

@@ -1,6 +1,6 @@
 """What the sampled paths look like: fans, severity, and where the held-out actuals fell."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -13,31 +13,19 @@ from stresskit.prose import counted, spoken, titled
 from stresskit.runs.document.data import span
 from stresskit.runs.document.outline import Outline
 from stresskit.runs.record import RunRecord
+from stresskit.scenarios.drawing import key_variables
 
 Fans = Mapping[str, pd.DataFrame]
 """The quantiles of the generator under validation, by scenario."""
 
 _ALL_SHOWN = 12
 _SHOWN_OF_MANY = 8
-_TELLING = ("short_rate", "equity", "property", "credit_spread", "lending_rate", "long_rate", "volatility")
 _MEASURES = {
     "unemployment": ("unemployment_rise", "Rise in unemployment, points"),
     "output": ("output_fall", "Fall in output, %"),
     "inflation": ("inflation", "Inflation to the worst period, % a year"),
 }
 _POINTWISE = "Medians and bands are taken period by period, so they are not themselves paths."
-
-
-def _key_variables(variables: Sequence[Variable]) -> list[str]:
-    """All of a few variables. Of many, those with a role, then one of each kind of market."""
-    if len(variables) <= _ALL_SHOWN:
-        return [variable.name for variable in variables]
-    return _ranked(variables)[:_SHOWN_OF_MANY]
-
-
-def _ranked(variables: Sequence[Variable]) -> list[str]:
-    markets = [v for category in _TELLING for v in [v for v in variables if v.category == category][:1]]
-    return list(dict.fromkeys(v.name for v in (*(v for v in variables if v.role), *markets, *variables)))
 
 
 def scenario_sections(outline: Outline, record: RunRecord, fans: Fans) -> None:
@@ -69,8 +57,7 @@ def scenario_sections(outline: Outline, record: RunRecord, fans: Fans) -> None:
 
 def at_a_glance(record: RunRecord, fans: Fans) -> Chart:
     """One row of panels, for the summary."""
-    shown = _shown(record, fans)
-    names = _ranked([variable for variable in record.variables if variable.name in shown])[:3]
+    names = key_variables(_sampled(record, fans))[:3]
     return _side_by_side(record, fans, names, "The scenarios at a glance")
 
 
@@ -88,8 +75,10 @@ def checked_scenario(outline: Outline, record: RunRecord) -> None:
 
 
 def annex(outline: Outline, record: RunRecord, fans: Fans) -> None:
-    shown = _shown(record, fans) if fans else []
-    others = [name for fan in list(fans.values())[:1] for name in fan.columns.unique(0) if name not in shown]
+    if not fans:
+        return
+    shown = _shown(record, fans)
+    others = [variable.name for variable in _sampled(record, fans) if variable.name not in shown]
     if others:
         outline.chapter("Annex: the other variables", "annex")
         outline.exhibit(_side_by_side(record, fans, others, "Median of each scenario"))
@@ -119,8 +108,14 @@ def held_out_section(outline: Outline, record: RunRecord) -> None:
 
 
 def _shown(record: RunRecord, fans: Fans) -> list[str]:
-    sampled = next(iter(fans.values())).columns.unique(0)
-    return _key_variables([variable for variable in record.variables if variable.name in sampled])
+    """All of a few variables, or the main ones of many."""
+    variables = _sampled(record, fans)
+    few = len(variables) <= _ALL_SHOWN
+    return [variable.name for variable in variables] if few else key_variables(variables)[:_SHOWN_OF_MANY]
+
+
+def _sampled(record: RunRecord, fans: Fans) -> list[Variable]:
+    return [variable for variable in record.variables if variable.name in fans[FORECAST]]
 
 
 def _side_by_side(record: RunRecord, fans: Fans, names: list[str], title: str) -> Chart:

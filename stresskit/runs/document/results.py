@@ -52,7 +52,7 @@ def tests_of(outline: Outline, assessment: Assessment, section: Section, if_none
 
 
 def test(outline: Outline, assessment: Assessment, result: Result) -> None:
-    outline.section(result.title, topic=result.title)
+    outline.section(result.title)
     outline.text(result.purpose, "Purpose.")
     labels = [item.label for item in assessment.findings if item.source == result.title]
     see = f" See finding{'s' * (len(labels) > 1)} {listed(labels, limit=12)}." if labels else ""
@@ -84,7 +84,7 @@ def findings(outline: Outline, assessment: Assessment) -> None:
         outline.text("The tests that were run raised no finding.")
     rows = []
     for item in assessment.findings:
-        place = outline.places.get(item.source)
+        place = outline.numbers.get(item.source)
         source = f" See §{place}, {item.source}." if place else ""
         finding = item.finding
         rows.append(

@@ -49,12 +49,8 @@ def run_summary(page: Outline, assessment: Assessment, fans: Fans) -> None:
     _findings(page, assessment)
     page.bullets(map(_short, assessment.restrictions()), "Restrictions on use")
     design = assessment.record.design
-    if design and any(part.overlay for part in design.parts):
-        page.text(
-            "Expert adjustments were applied to the designed scenarios. The tests are of the model without "
-            "them.",
-            "Overlays.",
-        )
+    if overlays := [part.title for part in design.parts if part.overlay] if design else []:
+        page.text(f"{'; '.join(overlays)}. Those paths are not the model's alone.", "Expert adjustments.")
     _not_run(page, assessment)
     if len(fans) > 1 and sum(map(_lines, page.blocks)) <= _LINES_ABOVE_A_CHART:
         page.exhibit(at_a_glance(assessment.record, fans))
