@@ -103,16 +103,17 @@ def held_out(folder: Path) -> list[Dataset]:
     ]
     quarterly = stresskit.read_history(folder / "fred" / "2026-02-QD.csv").loc["1970":"2025Q2"]
     whole = quarterly.loc[:, quarterly.notna().all()]
-    growing = (
-        whole.loc[:, (whole > 0).all() & (whole.iloc[-1] > 2 * whole.iloc[0])].iloc[:, 1::3].iloc[:, :34]
-    )
-    wide = growing.join(whole[["TCU", "CIVPART", "AWHMAN", "GS1", "AAA", "TB6MS"]])
+    growing = whole.loc[:, (whole > 0).all() & (whole.iloc[-1] > 2 * whole.iloc[0])]
+    # Near-duplicates make the Bank of England's sampler fail.
+    repeated = np.triu(np.log(growing).diff().corr().abs() > 0.7, 1).any(axis=0)
+    growing = growing.loc[:, ~repeated].iloc[:, :36]
+    wide = growing.join(whole[["CIVPART", "AWHMAN", "GS1", "AAA"]])
     wide.columns = pd.Index([f"series {i + 1}" for i in range(wide.shape[1])])
     return [
         Dataset("Euro area", euro[[*euro_trending, "URX", "STN", "LTN"]], "1994Q4", euro_trending),
         Dataset("Euro area, unnamed logs", unnamed, "1994Q4", already_logged=["a", "e", "f"]),
         Dataset("United Kingdom", uk, "2011Q4", uk_trending, uk_spreads),
-        Dataset("FRED-QD, 40 unnamed", wide, "1999Q4", list(wide.columns[: growing.shape[1]])),
+        Dataset("FRED-QD, 40 unnamed", wide, "2004Q4", list(wide.columns[: growing.shape[1]])),
     ]
 
 

@@ -111,7 +111,7 @@ def _prior(kinds: Kinds, correlation: Floats, shock: Floats, quarters: float) ->
     level, rate, asset, width = kinds.level, kinds.rate, kinds.asset, len(shock)
     slow = np.select([level | asset, kinds.prices], [0, 0.2], 0.07)
     # A sample autocorrelation understates persistence.
-    lasting = np.minimum(correlation + 0.025 * quarters, 0.96**quarters)
+    lasting = np.minimum(correlation + 0.025 * quarters, 0.975**quarters)
     last = np.select(
         [rate, level, asset], [0.985**quarters, lasting, 0.05], correlation + slow * (1 - correlation)
     )

@@ -18,7 +18,7 @@ from stresskit_cvae.backbone_fit import fit_backbone
 from stresskit_cvae.components import Calibration
 from stresskit_cvae.conditions import Conditions
 from stresskit_cvae.examples import Windows, aligned_examples, joined, library_misses
-from stresskit_cvae.model import Model
+from stresskit_cvae.model import Component, Model
 from stresskit_cvae.network import Network
 from stresskit_cvae.onsets import Onsets
 from stresskit_cvae.profiles import Profile, StressAxes, own_profile, published_profile, resting_profile
@@ -63,10 +63,11 @@ class Fitting:
         curves = train(network.to(device), examples, self.backbone.correlation_root, self.settings, self.rng)
         model = Model(self.settings, self.backbone, network, network, {})
         calibration = Calibration(model, self.conditions)
-        components = {
-            None: calibration.forecast(self.windows.labels, onsets, self.basis.differenced),
-            **{name: calibration.named(name, profiles.get(name)) for name in self.support},
+        components: dict[str | None, Component] = {
+            None: calibration.forecast(self.windows.labels, onsets, self.basis.differenced)
         }
+        for name in self.support:
+            components[name] = calibration.named(name, profiles.get(name))
         model = replace(model, components=components)
         return (self._with_library(model, profiles) if self.training.library else model), curves
 
@@ -122,7 +123,7 @@ class Fitting:
             examples = self._aligned(labels, misses, weights)
             train(model.library_network, examples, self.backbone.correlation_root, self.settings, self.rng)
         calibration = Calibration(model, self.conditions)
-        taught = {
+        taught: dict[str | None, Component] = {
             name: calibration.named(
                 name, published_profile(priors[name], alike, self.stylised), name in labels
             )
