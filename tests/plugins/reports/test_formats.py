@@ -1,5 +1,6 @@
 """Each format is read back with a library that did not write it."""
 
+import io
 import re
 import zipfile
 from dataclasses import replace
@@ -9,6 +10,7 @@ import docx
 import openpyxl
 import pypdf
 import pytest
+from fontTools.ttLib import TTFont
 from markdown_it import MarkdownIt
 
 from stresskit.exhibits import Chart, Panel, Series, Table
@@ -162,6 +164,16 @@ def test_word_has_real_headings_tables_and_pictures(document, folder):
     assert headings == [f"{heading.number}\t{heading.text}" for heading in document.contents]
     assert len(file.inline_shapes) == len(document.figures)
     assert any(table.cell(1, 0).text == AWKWARD[0] for table in file.tables)
+
+
+def test_word_embeds_a_typeface_that_its_key_unmasks(folder):
+    with zipfile.ZipFile(folder / "report.docx") as archive:
+        key = re.search(r'fontKey="{(.*?)}"', archive.read("word/fontTable.xml").decode())[1]
+        font = bytearray(archive.read("word/fonts/regular.odttf"))
+    mask = bytes.fromhex(key.replace("-", ""))
+    for index in range(32):
+        font[index] ^= mask[15 - index % 16]
+    assert {ord("a"), ord("−"), ord("я")} <= set(TTFont(io.BytesIO(font)).getBestCmap())
 
 
 def test_the_workbook_has_unrounded_numbers_and_no_formulas_or_outside_links(document, folder):
