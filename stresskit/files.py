@@ -1,13 +1,18 @@
-"""Writing a file so that it is either whole or absent, and hashing one."""
+"""Writing a file so that it is either whole or absent, hashing one, and reading a user's text."""
 
 import hashlib
 import os
 import secrets
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
 
 from stresskit.errors import StresskitError
+from stresskit.limits import MAX_FILE_BYTES
 
 
 @contextmanager
@@ -46,3 +51,23 @@ def file_hash(path: str | os.PathLike[str]) -> str:
     """The SHA-256 of a file's bytes."""
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_text(path: Path) -> str | None:
+    """A file's text, in any encoding that editors and spreadsheets save in, or None if it is not text."""
+    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    return None if decoded is None else str(decoded)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        text = read_text(path) if path.stat().st_size <= MAX_FILE_BYTES else None
+    except OSError as error:
+        raise StresskitError(f"Cannot read {path}: {error.strerror}.") from None
+    if text is None:
+        raise StresskitError(f"{path} is not a TOML file. Give one that is saved as plain text.")
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        hint = " Write paths with / or in 'single quotes'." if "\\" in text else ""
+        raise StresskitError(f"{path} is not valid TOML: {error}.{hint}") from None

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from stresskit.cli.console import note, say
 from stresskit.cli.options import ReadFlags, refuse_to_overwrite, stated
 from stresskit.errors import StresskitError
+from stresskit.files import read_toml
 from stresskit.registry import configure_generator
 
 
@@ -49,7 +50,7 @@ def fit(
     from stresskit.evaluation.attempts import answer_of, attempt
     from stresskit.generators.protocols import CanSave
     from stresskit.runs.inputs import read_inputs
-    from stresskit.runs.suite import Sections, parse_suite, read_toml
+    from stresskit.runs.suite import Sections, parse_suite
     from stresskit.workers import Workers
 
     file = data[0] if len(data) == 1 and data[0].suffix.lower() == ".toml" else None
@@ -60,8 +61,8 @@ def fit(
         "reporters": {},
     }
     places = [path.resolve() for path in library] if library else None
-    written["data"] |= stated(reading) | _not_none(library=places, as_of=as_of)
-    written["run"] |= _not_none(horizon=horizon, seed=seed)
+    written["data"] |= stated(reading, library=places, as_of=as_of)
+    written["run"] |= stated(horizon=horizon, seed=seed)
     suite = parse_suite(written, folder, file, [generator] if generator else ())
     key, model = next(iter(suite.generators.items()))
     configure_generator(model, suite.plugins[key], dict(map(_setting, setting or ())))
@@ -78,10 +79,6 @@ def fit(
     periods = model.history_.index
     say(f"Fitted {key} to {len(model.variables_)} variables, {periods[0]} to {periods[-1]}, and wrote {out}.")
     say(f"Scenarios: {', '.join(model.scenarios_) or 'none; only the forecast'}.")
-
-
-def _not_none(**options: object) -> dict[str, object]:
-    return {key: value for key, value in options.items() if value is not None}
 
 
 def _setting(text: str) -> tuple[str, Any]:

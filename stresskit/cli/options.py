@@ -15,8 +15,10 @@ ReadFlags = Annotated[
 """Every option of the reader, as a flag of its own."""
 
 
-def stated(flags: ReadOptions | None) -> dict[str, Any]:
-    return flags.model_dump(exclude_unset=True) if flags else {}
+def stated(flags: ReadOptions | None = None, /, **options: object) -> dict[str, Any]:
+    """The options that the user gave, to lay over a suite's."""
+    reading = flags.model_dump(exclude_unset=True) if flags else {}
+    return reading | {key: value for key, value in options.items() if value is not None}
 
 
 def refuse_to_overwrite(out: Path, inputs: Iterable[Path | None]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from stresskit.cache import Cache
 from stresskit.data.inference import infer_variables
+from stresskit.data.labels import SCENARIOS
 from stresskit.errors import PluginError, StresskitError, unknown_name
 from stresskit.evaluation.attempts import answer_of, attempt
 from stresskit.evaluation.context import Context, Fit
@@ -20,6 +21,8 @@ from stresskit.runs.record import GeneratorRecord, RunRecord
 from stresskit.runs.suite import Suite
 from stresskit.scenarios.design import DesignResult, run_design
 from stresskit.workers import Workers
+
+MAX_CELLS_IN_A_RUN = 1_000_000_000
 
 
 def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> RunRecord:
@@ -36,6 +39,7 @@ def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> Run
         workers=workers,
         cache=cache,
     )
+    _refuse_too_many_paths(suite, context)
     checks = planned_checks(suite.validators, context)
     generators = _fit_and_sample(suite, context)
     # Before the validators, so that a mistake in [design] shows without the wait for the backtests.
@@ -66,6 +70,16 @@ def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> Run
         framework=suite.framework,
         monitoring=suite.monitoring,
     )
+
+
+def _refuse_too_many_paths(suite: Suite, context: Context) -> None:
+    samples = len(context.keys) * (1 + len(SCENARIOS if suite.run.scenarios is None else suite.run.scenarios))
+    most = MAX_CELLS_IN_A_RUN // (samples * context.horizon * context.history.shape[1])
+    if context.n_paths > most:
+        raise StresskitError(
+            f"A run of this size can hold {most:,} paths for each generator and scenario, not "
+            f"{context.n_paths:,}. Lower `paths` under [run]; `stresskit sample` streams any number."
+        )
 
 
 def _fit_and_sample(suite: Suite, context: Context) -> dict[str, GeneratorRecord]:
@@ -132,13 +146,19 @@ def _design(
 
 
 def _check(name: str, suite: Suite, context: Context, generator: GeneratorRecord) -> Result:
+    """A generator that failed anywhere passes no test. Its data can still be judged."""
     validator = suite.validators[name]
-    if generator.error and not generator.crashed:
-        unusable = Outcome(
+    if generator.error is None or validator.section == "data":
+        return run_validator(name, validator, context, generator.key)
+
+    def failure() -> Outcome:
+        if generator.crashed:
+            raise PluginError(generator.error)
+        return Outcome(
             status="inconclusive", summary=f"The generator cannot use this data. {generator.error}"
         )
-        return result_of(name, validator, generator.key, lambda: unusable)
-    return run_validator(name, validator, context, generator.key)
+
+    return result_of(name, validator, generator.key, failure)
 
 
 def _plugins_used(suite: Suite) -> list[tuple[PluginKind, str]]:

@@ -9,10 +9,9 @@ from stresskit.data.embedded import DEFAULT_JUMP_OFF, us_history
 from stresskit.data.history import as_period
 from stresskit.data.library import Library
 from stresskit.data.reading import read
-from stresskit.data.reading.options import ReadOptions
 from stresskit.data.scenario_files import read_scenarios
 from stresskit.errors import StresskitError
-from stresskit.runs.suite import DataSettings
+from stresskit.runs.suite import DataSettings, located
 
 EMBEDDED_SOURCE = "US quarterly data, 1959 to 2009, from statsmodels' public-domain macrodata"
 
@@ -29,16 +28,14 @@ class Inputs:
 
 def read_inputs(data: DataSettings, folder: Path) -> Inputs:
     """Nothing after the jump-off is left in the history or the library."""
-    options = ReadOptions(**data.model_dump(include=set(ReadOptions.model_fields)))
     if data.history is None:
-        reading, source = read(us_history(), options), EMBEDDED_SOURCE
+        reading, source = read(us_history(), data.read_options), EMBEDDED_SOURCE
         as_of = data.as_of or (None if data.end else DEFAULT_JUMP_OFF)
     else:
-        reading = read([folder / Path(name).expanduser() for name in data.history], options)
+        reading = read(located(data.history, folder), data.read_options)
         source, as_of = ", ".join(Path(name).name for name in data.history), data.as_of
     history, held_out = _split(reading.history, as_of)
-    places = [folder / Path(name).expanduser() for name in data.library]
-    published = read_scenarios(places) if places else Library()
+    published = read_scenarios(located(data.library, folder)) if data.library else Library()
     library = published.known_at(history.index[-1])
     notes = list(reading.notes)
     if later := [scenario.name for scenario in published if scenario not in library.scenarios]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +16,7 @@ from stresskit.data.reading.options import ReadOptions
 from stresskit.errors import StresskitError
 from stresskit.evaluation.schedule import Schedule
 from stresskit.evaluation.validator import Validator
+from stresskit.files import read_toml
 from stresskit.generators.base import Generator
 from stresskit.registry import PluginKind, built_in, make_generator, plugin_class
 from stresskit.runs.document.framework import Framework, load_framework
@@ -43,6 +43,10 @@ class DataSettings(ReadOptions):
     library: Names = ()
     as_of: str | StrictInt | None = None
     """The jump-off. Later rows are held out, and drawn over the fans."""
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(**self.model_dump(include=set(ReadOptions.model_fields)))
 
 
 class RunSettings(Settings):
@@ -127,6 +131,11 @@ class Suite:
         return dict(plugin) | {key: path_from(self.folder, path) for key, path in _paths(plugin).items()}
 
 
+def located(names: Sequence[str], folder: Path) -> list[Path]:
+    """The files that a suite in `folder` means by these names."""
+    return [folder / os.path.expanduser(name) for name in names]  # noqa: PTH111  (Path's raises on "~$a.xlsx")
+
+
 def read_suite(
     source: str | os.PathLike[str] | Mapping[str, Any] | None = None, generators: Sequence[str] = ()
 ) -> Suite:
@@ -134,6 +143,8 @@ def read_suite(
     if source is None or isinstance(source, Mapping):
         return parse_suite(source or {}, Path(), generators=generators)
     file = Path(source)
+    if file.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls", ".parquet"):
+        raise StresskitError(f"{file} is data, not a suite. `stresskit init {file}` writes a suite for it.")
     return parse_suite(read_toml(file), file.parent, file, generators)
 
 
@@ -169,22 +180,6 @@ def parse_suite(
         framework=load_framework(model.framework, folder),
         monitoring=Monitoring.parse(sections.monitoring, "[monitoring]"),
     )
-
-
-def read_toml(file: Path) -> dict[str, Any]:
-    if file.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls", ".parquet"):
-        raise StresskitError(f"{file} is data, not a suite. `stresskit init {file}` writes a suite for it.")
-    try:
-        if file.stat().st_size > limits.MAX_FILE_BYTES:
-            raise StresskitError(f"{file} is too large to be a suite.")
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise StresskitError(f"Cannot read the suite {file}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise StresskitError(f"{file} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = " Write paths with / or in 'single quotes'." if re.search("nescaped|hex", str(error)) else ""
-        raise StresskitError(f"{file} is not valid TOML: {error}.{hint}") from None
 
 
 def _as_json(tables: Mapping[str, Any]) -> dict[str, Any]:

@@ -41,7 +41,7 @@ class FaultyGenerator(Historical):
     fault: str = ""
 
     def _fit(self, training):
-        if self.fault == "diverges":
+        if self.fault == "diverges" or (self.fault == "refit" and len(training.states) < 120):
             raise FloatingPointError("the loss is NaN")
         if self.fault == "refuses":
             raise StresskitError("It needs more periods.")
@@ -49,6 +49,8 @@ class FaultyGenerator(Historical):
 
     def _simulate(self, n, start, scenario, rng):
         states = super()._simulate(n, start, scenario, rng)
+        if self.fault == "scenario" and scenario:
+            raise KeyError(scenario)
         unseeded = states + np.random.default_rng().normal(0, 1e-3)
         return {"nan": states * np.nan, "shape": states[:, 1:], "unseeded": unseeded}.get(self.fault, states)
 

@@ -41,12 +41,12 @@ def snapshot(folder):
     return {name: (folder / "out" / name).read_bytes() for name in files_under(folder / "out")}
 
 
-@pytest.mark.parametrize("fault", ["diverges", "nan", "shape"])
+@pytest.mark.parametrize("fault", ["diverges", "refit", "scenario", "nan", "shape"])
 @pytest.mark.parametrize("order", [("faulty", "ar"), ("ar", "faulty")])
 def test_a_broken_generator_is_its_own_error_and_the_report_is_written(tmp_path, capsys, fault, order):
     generators = {key: {"fault": fault} if key == "faulty" else {} for key in order}
     assert run(tmp_path, generators=generators, reporters={"xlsx": {}}) == 3
-    assert "'faulty' failed" in capsys.readouterr().err
+    assert "'faulty'" in capsys.readouterr().err
     found = statuses(tmp_path)
     assert found["backtest", "faulty"] == "error" != found["backtest", "ar"]
     assert {"report.xlsx", "paths/ar.parquet"} <= set(files_under(tmp_path / "out"))

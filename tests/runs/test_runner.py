@@ -114,6 +114,7 @@ def test_the_numbers_do_not_depend_on_the_workers(finished, tmp_path, fits, para
     ("tables", "message"),
     [
         ({"run": {"scenarios": ["severly_adverse"]}}, "Did you mean 'severely_adverse'"),
+        ({"run": {"paths": 5_000_000}}, "Lower `paths`"),
         ({"data": {"as_of": "2020Q1"}}, "outside the history"),
         ({"data": {"as_of": "1961Q4"}}, "too short"),
         ({"data": {"history": "absent.csv"}}, "absent.csv"),

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stresskit import StresskitError, registry
-from stresskit.runs.suite import DEFAULT_GENERATORS, Sections, parse_suite, read_suite
+from stresskit.runs.suite import DEFAULT_GENERATORS, Sections, read_suite
 
 EXAMPLE = """
 [data]
@@ -95,12 +95,13 @@ def test_a_mistake_is_named(text, message):
         parse(text)
 
 
-def test_a_file_as_notepad_saves_it(tmp_path):
-    file = tmp_path / "suite.toml"
-    file.write_bytes(EXAMPLE.replace("\n", "\r\n").encode("utf-8-sig"))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_as_windows_saves_it(tmp_path, encoding):
+    file, text = tmp_path / "suite.toml", EXAMPLE + '[model]\nowner = "Société, £ and € books"\n'
+    file.write_bytes(text.replace("\n", "\r\n").encode(encoding))
     suite = read_suite(file)
     assert suite.folder == tmp_path
-    assert suite.resolved() == parse(EXAMPLE).resolved()
+    assert suite.resolved() == parse(text).resolved()
 
 
 def test_values_as_people_type_them():
@@ -114,7 +115,7 @@ def test_values_as_people_type_them():
     [
         ("suite.toml", b'[data]\nhistory = "C:\\Users\\me.csv"', "single quotes"),
         ("suite.toml", b"[run]\n[run]", "line 2"),
-        ("suite.toml", "[run]".encode("utf-16"), "UTF-8"),
+        ("suite.toml", bytes(range(256)), "not a TOML file"),
         ("history.csv", b"Date,GDP", "stresskit init"),
         ("absent.toml", None, "No such file"),
     ],
@@ -160,7 +161,5 @@ def test_any_damage_to_a_file_gives_a_suite_or_a_stresskit_error(tmp_path_factor
     file = tmp_path_factory.getbasetemp() / "damaged.toml"
     file.write_bytes(EXAMPLE.encode()[:place] + noise + EXAMPLE.encode()[place + length :])
     with suppress(StresskitError):
-        assert (
-            read_suite(file).resolved()
-            == parse_suite(tomllib.loads(file.read_text()), file.parent).resolved()
-        )
+        suite = read_suite(file)
+        assert read_suite(suite.written).resolved() == suite.resolved()
