@@ -18,6 +18,7 @@ from stresskit.runs.stored import StoredData, StoredResults, frame_of, read_path
 
 Rows = Iterator[list[Cell]]
 SHORT_HASH = 12
+ABSENT = ("none", "none")
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,11 @@ def compare(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> li
         _table("Software", software_changes(before.manifest, after.manifest)),
         _table("Verdicts", _rows(_verdicts(before), _verdicts(after))),
         _table(f"Scores of {subjects}", _rows(_scores(before), _scores(after))),
-        _table(f"Scenarios of {subjects}: the median path", _scenarios(before, after)),
+        Table(
+            title=f"Scenarios of {subjects}: the median path",
+            columns=["Scenario", "Variable", "Low", "High"],
+            rows=list(_scenarios(before, after)),
+        ),
     ]
     return [table for table in tables if table.rows]
 
@@ -125,15 +130,16 @@ def _scores(run: _Run) -> dict[str, Any]:
 
 
 def _scenarios(before: _Run, after: _Run) -> Rows:
-    def extremes(run: _Run) -> dict[str, Any]:
-        found = {}
-        for scenario, paths in read_paths(run.folder, run.subject).items():
-            median = paths.groupby(level="period", sort=False).median()
-            found[scenario] = {name: _range(median[name]) for name in median}
-        return found
-
-    return _rows(extremes(before), extremes(after))
+    old, new = _median_ranges(before), _median_ranges(after)
+    for key in old | new:
+        if old.get(key) != new.get(key):
+            pairs = zip(old.get(key, ABSENT), new.get(key, ABSENT), strict=True)
+            yield [*key, *(" → ".join(pair) for pair in pairs)]
 
 
-def _range(path: "pd.Series[float]") -> str:
-    return f"low {path.min():.5g} ({path.idxmin()}), high {path.max():.5g} ({path.idxmax()})"
+def _median_ranges(run: _Run) -> dict[tuple[str, str], tuple[str, str]]:
+    ranges = {}
+    for scenario, paths in read_paths(run.folder, run.subject).items():
+        for name, median in paths.groupby(level="period").median().items():
+            ranges[scenario, str(name)] = (f"{median.min():.5g}", f"{median.max():.5g}")
+    return ranges

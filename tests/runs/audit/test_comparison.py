@@ -35,7 +35,7 @@ def test_new_and_revised_data_are_told_apart_and_move_the_numbers(run, us_histor
     assert found["Data"]["jump-off"] == ["2009Q1", "2009Q3"]
     revised = found["Data"][f"{name}: 1 revised, most in 2005Q1"]
     assert revised == [1.25, pytest.approx(us_history.loc["2005Q1", name])]
-    assert f"adverse.{name}" in found["Scenarios"]
+    assert list(found["Scenarios"]) == ["forecast", "adverse"]
 
 
 def test_a_setting_and_the_verdict_that_it_turns(run):
