@@ -16,6 +16,7 @@ from stresskit.arrays import Floats
 from stresskit.data.embedded import us_history
 
 HORIZON = 13
+PATHS = 1000
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Dataset:
     already_logged: Sequence[str] = ()
     """Scored as they are, and differenced like the trending ones."""
     refit_every: int = 8
+    paths: int = PATHS
 
     @property
     def logged(self) -> np.ndarray:
@@ -104,7 +106,7 @@ def held_out(folder: Path) -> list[Dataset]:
     quarterly = stresskit.read_history(folder / "fred" / "2026-02-QD.csv").loc["1970":"2025Q2"]
     whole = quarterly.loc[:, quarterly.notna().all()]
     growing = whole.loc[:, (whole > 0).all() & (whole.iloc[-1] > 2 * whole.iloc[0])]
-    # Near-duplicates make the Bank of England's sampler fail.
+    # FRED-QD holds many near-duplicates, such as a total beside its main part.
     repeated = np.triu(np.log(growing).diff().corr().abs() > 0.7, 1).any(axis=0)
     growing = growing.loc[:, ~repeated].iloc[:, :36]
     wide = growing.join(whole[["CIVPART", "AWHMAN", "GS1", "AAA"]])
@@ -113,7 +115,7 @@ def held_out(folder: Path) -> list[Dataset]:
         Dataset("Euro area", euro[[*euro_trending, "URX", "STN", "LTN"]], "1994Q4", euro_trending),
         Dataset("Euro area, unnamed logs", unnamed, "1994Q4", already_logged=["a", "e", "f"]),
         Dataset("United Kingdom", uk, "2011Q4", uk_trending, uk_spreads),
-        Dataset("FRED-QD, 40 unnamed", wide, "2004Q4", list(wide.columns[: growing.shape[1]])),
+        Dataset("FRED-QD, 40 unnamed", wide, "2004Q4", list(wide.columns[: growing.shape[1]]), paths=200),
     ]
 
 

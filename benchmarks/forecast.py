@@ -13,8 +13,6 @@ from benchmarks.peers import BankOfEngland, Contender, PlainVAR, Product, Resamp
 from stresskit.arrays import Floats
 from stresskit.generators.crps import fair_crps
 
-PATHS = 1000
-
 
 @dataclass(frozen=True)
 class Scores:
@@ -49,7 +47,7 @@ def rolling(contender: Contender, data: Dataset, seed: int = 0) -> Scores:
         known, began = history.iloc[: origin + 1], time.perf_counter()
         if (origin - first) % data.refit_every == 0:
             contender.fit(known)
-        paths = contender.sample(known, PATHS, 1000 * seed + origin)
+        paths = contender.sample(known, data.paths, 1000 * seed + origin)
         seconds += time.perf_counter() - began
         paths, actual = data.link(paths), outcomes[origin + 1 :][:HORIZON]
         low, high = np.quantile(paths, [0.05, 0.95], axis=0)

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 import stresskit
-from benchmarks.datasets import HORIZON, Dataset, fed
-from benchmarks.forecast import PATHS, geometric_mean
+from benchmarks.datasets import HORIZON, PATHS, Dataset, fed
+from benchmarks.forecast import geometric_mean
 from benchmarks.peers import BankOfEngland, PlainVAR
 from stresskit.arrays import Floats
 from stresskit.data.library import Library, Scenario
