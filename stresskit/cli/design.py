@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 import stresskit
 from stresskit.cli.console import say, show
+from stresskit.cli.options import stated
 from stresskit.errors import StresskitError
 
 
@@ -83,32 +84,31 @@ def design(
         By default 0.
     """
     from stresskit.exhibits import Table
-    from stresskit.runs.suite import DataSettings, RunSettings, Sections, read_toml
+    from stresskit.files import read_toml
+    from stresskit.runs.suite import DataSettings, RunSettings, Sections, located
     from stresskit.scenarios.design import run_design
 
     sections = Sections.parse(read_toml(suite) if suite else {}, str(suite))
     folder, tables = suite.parent if suite else Path(), dict(sections.design or {})
-    run = RunSettings.parse(sections.run | _stated(paths=n, seed=seed), "[run]")
+    run = RunSettings.parse(sections.run | stated(paths=n, seed=seed), "[run]")
     if given_scenario and not given:
         raise StresskitError("--given-scenario chooses within the file of --given. Add that.")
     if by and not (one_in or weighted):
         raise StresskitError("--by goes with --one-in or --weighted. Add one of them.")
-    table = given and _stated(file=_absolute(given), scenario=given_scenario)
-    if own := _stated(scenario=scenario, given=table, conditions=condition, one_in=one_in, by=one_in and by):
+    table = given and stated(file=_absolute(given), scenario=given_scenario)
+    if own := stated(scenario=scenario, given=table, conditions=condition, one_in=one_in, by=one_in and by):
         _add(tables, "scenarios", {name: own})
     house = _absolute(house_baseline)
     _add(
         tables,
         "weighted",
-        _stated(count=weighted, by=weighted and by, house_baseline=house, committee=committee),
+        stated(count=weighted, by=weighted and by, house_baseline=house, committee=committee),
     )
-    _add(tables, "loss", _stated(function=_absolute(loss), series=_absolute(loss_series), units=units))
-    _add(tables, "reverse", _stated(threshold=threshold))
+    _add(tables, "loss", stated(function=_absolute(loss), series=_absolute(loss_series), units=units))
+    _add(tables, "reverse", stated(threshold=threshold))
 
     generator = stresskit.load(model)
-    places = library or [
-        folder / Path(p).expanduser() for p in DataSettings.parse(sections.data, "[data]").library
-    ]
+    places = library or located(DataSettings.parse(sections.data, "[data]").library, folder)
     published = stresskit.read_scenarios(places).known_at(generator.history_.index[-1]) if places else None
     names = run.scenarios and [each for each in run.scenarios if each != "forecast"]
     result = run_design(tables, generator, published, folder, run.paths, run.seed, names)
@@ -124,13 +124,9 @@ def design(
         say(f"Wrote {len(result.scenarios)} scenarios to {len(files)} files in {out}.")
 
 
-def _stated(**options: object) -> dict[str, Any]:
-    return {key: value for key, value in options.items() if value is not None}
-
-
 def _absolute(path: Path | str | None) -> str | None:
     """An option's file is relative to the working folder, not to the suite."""
-    return None if path is None else str(Path(path).expanduser().absolute())
+    return None if path is None else str(Path(path).absolute())
 
 
 def _add(tables: dict[str, Any], key: str, options: dict[str, Any]) -> None:

@@ -53,7 +53,7 @@ def init(
 
     if out.exists() and not overwrite:
         raise StresskitError(f"{out} exists. Choose another name with --out, or replace it with --overwrite.")
-    options = {key: value for key, value in (stated(reading) | {"as_of": as_of}).items() if value is not None}
+    options = stated(reading, as_of=as_of)
     places = {"history": data} | ({"library": library} if library else {})
     here = {key: list(map(str, paths)) for key, paths in places.items()}
     inputs = read_inputs(DataSettings.parse(here | options, "the options"), Path())
@@ -65,14 +65,14 @@ def init(
     sections = [_data(table, inputs), _run(inputs), _variables(inference), _labels(), _design(), _model()]
     with atomic_write(out) as temporary:
         temporary.write_text("\n".join(sections), encoding="utf-8")
-    for line in (*inputs.notes, *inference.notes, *_left_out(inference)):
+    for line in (*inputs.notes, *inference.remarks):
         note(line)
     say(f"Wrote {out} for {len(inference.variables)} variables. Next: stresskit run {shlex.quote(str(out))}")
 
 
 def _seen_from(folder: Path, path: Path) -> str:
     """A relative path stays relative, so that the suite can move with its data."""
-    if path.expanduser().is_absolute():
+    if path.is_absolute():
         return path.as_posix()
     return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
 
@@ -113,17 +113,13 @@ def _run(inputs: Inputs) -> str:
     )
 
 
-def _left_out(inference: Inference) -> list[str]:
-    return [f"Left out {name!r}: {why}." for name, why in inference.left_out.items()]
-
-
 def _variables(inference: Inference) -> str:
     tables = {v.name: v.model_dump(exclude={"name"}, exclude_defaults=True) for v in inference.variables}
     intro = (
         "What was inferred. To change a setting, switch on its line and its header; 'none' clears one. "
         "Leave the rest off: each refit of a backtest then infers them from the data of its day."
     )
-    return _comment(intro, *inference.notes, *_left_out(inference)) + _switched_off({"variables": tables})
+    return _comment(intro, *inference.remarks) + _switched_off({"variables": tables})
 
 
 def _labels() -> str:

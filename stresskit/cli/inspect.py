@@ -29,8 +29,9 @@ def inspect(data: list[Path], /, *, reading: ReadFlags = None) -> None:
     from stresskit.data.history import periods_per_year
     from stresskit.data.inference import infer_variables
     from stresskit.data.labels import Labeller, LabelRule
+    from stresskit.files import read_toml
     from stresskit.runs.inputs import read_inputs
-    from stresskit.runs.suite import DataSettings, Sections, read_toml
+    from stresskit.runs.suite import DataSettings, Sections
 
     suite = data[0] if len(data) == 1 and data[0].suffix.lower() == ".toml" else None
     tables = read_toml(suite) if suite else {"data": {"history": list(map(str, data))}}
@@ -40,8 +41,7 @@ def inspect(data: list[Path], /, *, reading: ReadFlags = None) -> None:
     history, inference = inputs.history, infer_variables(inputs.history, sections.variables)
 
     say(f"{inputs.source}: {history.shape[1]} series, {history.index[0]} to {history.index[-1]}")
-    left_out = [f"Left out {name!r}: {why}." for name, why in inference.left_out.items()]
-    say("\n".join([*(f"- {line}" for line in (*inputs.notes, *inference.notes, *left_out)), ""]))
+    say("\n".join([*(f"- {line}" for line in (*inputs.notes, *inference.remarks)), ""]))
     modelled = history[[variable.name for variable in inference.variables]]
     _show_variables(inference.variables)
     _show_quality(modelled, inference.variables)

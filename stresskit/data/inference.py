@@ -32,6 +32,11 @@ class Inference:
     """The others, with the reason."""
     notes: list[str]
 
+    @property
+    def remarks(self) -> list[str]:
+        """The notes, and one for each column that is left out."""
+        return [*self.notes, *(f"Left out {name!r}: {why}." for name, why in self.left_out.items())]
+
 
 def infer_variables(history: pd.DataFrame, overrides: Overrides | None = None) -> Inference:
     """Describe each column of a checked history (see `as_history`). `overrides` have the last word."""

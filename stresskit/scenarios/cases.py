@@ -1,14 +1,17 @@
 """What the design asks of a generator for each scenario, and the files that it reads for that."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from stresskit.data.history import as_period, periods_per_year
 from stresskit.data.library import Scenario
 from stresskit.data.reading import read
+from stresskit.data.reading.dates import span
 from stresskit.data.reading.options import ReadOptions
 from stresskit.data.scenario_files import read_scenario
 from stresskit.data.vintage import align
@@ -46,14 +49,14 @@ class Files:
     def given(self, given: Given | None) -> Table | None:
         if not isinstance(given, Source):
             return None if given is None else cells_table(given, self.history)
-        scenario = read_scenario(self._path(given), given.scenario, **_reading_options(given))
+        scenario = read_scenario(self.path(given.file), given.scenario, **_reading_options(given))
         self.read += map(Path, scenario.sources)
         return scenario
 
     def series(self, source: Source) -> pd.Series:
         frequency = {1: "annual", 4: "quarterly", 12: "monthly"}[periods_per_year(self.history.index)]
         options = ReadOptions.parse({"frequency": frequency} | _reading_options(source), source.file)
-        reading = read(self._path(source), options)
+        reading = read(self.path(source.file), options)
         self.read += reading.sources
         if reading.history.shape[1] > 1:
             raise StresskitError(
@@ -62,8 +65,8 @@ class Files:
             )
         return reading.history.iloc[:, 0]
 
-    def _path(self, source: Source) -> Path:
-        return self.folder / Path(source.file).expanduser()
+    def path(self, name: str) -> Path:
+        return self.folder / os.path.expanduser(name)  # noqa: PTH111  (Path's raises on "~$a.xlsx")
 
 
 def _reading_options(source: Source) -> dict[str, object]:
@@ -81,8 +84,13 @@ def cells_table(cells: Mapping[str, Mapping[str, float]], history: pd.DataFrame)
     return pd.DataFrame(columns).sort_index()
 
 
-def _periods(texts: Iterable[str], history: pd.DataFrame) -> pd.PeriodIndex:
+def _periods(texts: Collection[str], history: pd.DataFrame) -> pd.PeriodIndex:
     frequency = history.index[-1].freq
+    for text in texts:
+        if span(text).asfreq(frequency, "start") != span(text).asfreq(frequency, "end"):
+            raise StresskitError(
+                f"{text!r} covers several periods. Name each, as {history.index[-1] + 1} is named."
+            )
     return pd.PeriodIndex([as_period(text, frequency) for text in texts], freq=frequency)
 
 
@@ -94,23 +102,25 @@ def overlaid(
     Sampling with it makes the other variables follow.
     """
     history = before.history
-    path = pd.DataFrame(before.values[0], before.periods, before.variables)
-    cells = path * float("nan")
+    periods = before.periods
+    cells = np.full(before.values.shape[1:], np.nan)
     for overlay in overlays:
         name = overlay.variable
-        if name not in path:
+        if name not in before.variables:
             raise unknown_name("variable in an overlay:", name, before.variables)
         for amounts, shifts in ((overlay.values, False), (overlay.shifts, True)):
             for period, amount in zip(_periods(amounts, history), amounts.values(), strict=True):
-                if period not in path.index:
+                if period not in periods:
                     raise StresskitError(
-                        f"The overlay on {name!r} is for {period}, outside the horizon of {path.index[0]} to "
-                        f"{path.index[-1]}."
+                        f"The overlay on {name!r} is for {period}, outside the horizon of {periods[0]} to "
+                        f"{periods[-1]}."
                     )
-                if not pd.isna(cells[name][period]):
+                at = (period - periods[0]).n, before.variables.index(name)
+                if not np.isnan(cells[at]):
                     raise StresskitError(f"Two overlays set {name!r} in {period} of {before.name}. Keep one.")
-                cells.loc[period, name] = amount + path[name][period] if shifts else amount
+                cells[at] = amount + before.values[0][at] if shifts else amount
+    table = pd.DataFrame(cells, periods, before.variables)
     if given is not None:
-        cells = cells.fillna(align(given, history, generator.variables_, generator.horizon_)[0])
+        table = table.fillna(align(given, history, generator.variables_, generator.horizon_)[0])
     # An overlay is in the model's own vintage, however large its step.
-    return Scenario(before.name, "", cells.dropna(axis=1, how="all"), context=history)
+    return Scenario(before.name, "", table.dropna(axis=1, how="all"), context=history)

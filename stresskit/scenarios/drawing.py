@@ -1,5 +1,6 @@
 """Tables and charts that the parts of a design's report share."""
 
+import re
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 
@@ -10,14 +11,20 @@ from stresskit.exhibits import Cell, Chart, Panel, Series, Table
 from stresskit.generators.paths import Paths
 from stresskit.prose import titled
 
-_MOST_PANELS = 9
+_MOST_PANELS = 8
 _CATEGORIES = ("short_rate", "equity", "property", "credit_spread", "lending_rate", "long_rate", "volatility")
 
 
 def table_of(title: str, frame: pd.DataFrame, note: str = "") -> Table:
     flat = frame.reset_index()
+    for name in map(str, flat.columns):
+        if name.endswith("percentile"):
+            flat[name] = flat[name].round(1)
+        elif name.endswith("error"):
+            flat[name] = [float(f"{round(error, 12):.2g}") for error in flat[name]]
     rows = [[cell(value) for value in row] for row in flat.itertuples(index=False)]
-    return Table(title=title, columns=[titled(str(name)) for name in flat.columns], rows=rows, note=note)
+    columns = [titled(re.sub(r"(?<!Carlo) error$", " (s.e.)", str(name))) for name in flat.columns]
+    return Table(title=title, columns=columns, rows=rows, note=note)
 
 
 def cell(value: object) -> Cell:

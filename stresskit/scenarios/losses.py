@@ -77,7 +77,7 @@ class Loss:
 def load_function(reference: str, folder: Path) -> tuple[Callable[[Paths], Any], Path]:
     """Run the Python file of `file.py:name`, and return that function and the file."""
     place, _, name = reference.rpartition(":")
-    file = folder / Path(place).expanduser()
+    file = folder / place
     spec = importlib.util.spec_from_file_location("stresskit_user_loss", file)
     if not place.endswith(".py") or spec is None:
         raise StresskitError(f"Name a loss function as 'file.py:name', not {reference!r}.")

@@ -35,7 +35,7 @@ def representatives(
     shown = key_variables(generator.variables_)
     exhibits: list[Exhibit] = [paths_chart("One path for each scenario", paths, shown)]
     if generator.labeller_.available:
-        table = severity(generator, list(paths.values()), library, forecast)
+        table = severity(generator, list(paths.values()), library, forecast).round(2)
         note = (
             "Each row is measured from its own jump-off: unemployment in points, output in percent, and "
             "inflation in percent a year up to the worst period. Depth is the larger move, as a multiple "
@@ -72,7 +72,7 @@ def own_scenario(settings: ScenarioDesign, sample: Paths, path: Paths, forecast:
         by = "the loss" if settings.by == "loss" else settings.by or "depth"
         text.append(f"Ranked by {by}, about 1 in {settings.one_in:,g} of the forecast's paths are worse.")
     table = table_of(f"Peaks and troughs of {spoken(sample.name)}", extremes(path, forecast), _PERCENTILES)
-    return Part(f"The scenario {spoken(sample.name)}", [" ".join(text), *_support(sample)], [table])
+    return Part(f"Designed scenario: {spoken(sample.name)}", [" ".join(text), *_support(sample)], [table])
 
 
 def _held(sample: Paths) -> list[bool]:

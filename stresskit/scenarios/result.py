@@ -59,6 +59,9 @@ class DesignResult:
         writers = {Path(folder, name): write for name, write in self._writers().items()}
         if not overwrite and (taken := [file for file in writers if file.exists()]):
             raise StresskitError(f"{taken[0]} exists. Choose another folder, or ask to overwrite it.")
+        for file in filter(Path.exists, writers):
+            if any(source.exists() and file.samefile(source) for source in self.sources):
+                raise StresskitError(f"{file} is an input of the design. Choose another folder.")
         for file, write in writers.items():
             write(file)
         return list(writers)

@@ -72,7 +72,7 @@ def severity(
     if forecast is None:
         forecast = generator.sample(forecast_size(generator), history=paths[0].history, random_state=0)
     depths = Depth(labeller)(forecast)
-    stretches = [(path.name, "designed", _only(path), last_values(path.history)) for path in paths]
+    stretches = [(path.name, "model", _only(path), last_values(path.history)) for path in paths]
     stretches += _episodes(forecast.history, labeller)
     stretches += _published(library or Library(), forecast.history)
     rows = [

@@ -59,7 +59,7 @@ def weighted_scenarios(
     used, kept_back = (replace(forecast, values=forecast.values[half::2]) for half in (0, 1))
     losses = _test_losses(score(used), score)
     if loss is not None:
-        losses = {"your loss": loss, **losses}
+        losses = {"the stated loss": loss, **losses}
     tuned_to = next(iter(losses.values()))
 
     scenarios = {}

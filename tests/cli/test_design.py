@@ -37,6 +37,8 @@ def test_it_overwrites_only_when_told(tmp_path):
     assert (design("--out ."), file.read_text()) == (2, "mine")
     assert design("--out . --overwrite") == 0
     assert "forecast" in file.read_text()
+    file.write_text(table := (tmp_path / "table.csv").read_text())
+    assert (design("--given scenarios.csv --out . --overwrite"), file.read_text()) == (2, table)
 
 
 @pytest.mark.parametrize(

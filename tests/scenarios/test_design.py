@@ -103,6 +103,7 @@ def test_a_loss_that_misses_its_worst_episode_is_a_finding(design, generator, tm
         ({"overlays": [OVERLAY | {"scenario": "advers"}]}, "Did you mean 'adverse'"),
         ({"overlays": [OVERLAY | {"variable": "Unemployment"}]}, "Did you mean 'Unemployment rate'"),
         ({"overlays": [OVERLAY | {"shifts": {"2007Q4": 1}}]}, "outside the horizon"),
+        ({"overlays": [OVERLAY | {"shifts": {"2009": 1}}]}, "covers several periods"),
         ({"overlays": [OVERLAY, OVERLAY]}, "Two overlays"),
     ],
 )

@@ -17,7 +17,9 @@ def test_the_set_reproduces_a_convex_loss_on_fresh_paths(generator, forecast, co
     assert found.weights["model"].sum() == pytest.approx(1)
     assert losses @ found.weights["model"] == pytest.approx(truth, rel=0.03)
     assert losses["central"] < 0.9 * truth
-    assert found.accuracy.loc["your loss", "model weights"] == pytest.approx(losses @ found.weights["model"])
+    assert found.accuracy.loc["the stated loss", "model weights"] == pytest.approx(
+        losses @ found.weights["model"]
+    )
 
 
 def test_a_house_baseline_is_the_centre_and_the_others_move_with_it(generator, forecast):
