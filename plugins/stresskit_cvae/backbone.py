@@ -88,7 +88,7 @@ class Backbone:
             recent[row] -= excess * ~self.is_level
         return recent[memory:]
 
-    @lru_cache(maxsize=64)  # noqa: B019  (every batch of paths asks again)
+    @lru_cache(maxsize=512)  # noqa: B019  (every batch of paths asks again)
     def outset(self, start: Start, horizon: int) -> tuple[Floats, Floats, Floats, Floats]:
         """The last calmed state, the mean paths with and without calming, and the volatility."""
         states = start.states[-4 * (self.reach + 3) :]

@@ -19,6 +19,7 @@ from stresskit_cvae.train import Examples
 _WINDOWS_PER_HORIZON = 6
 _LIBRARY_HALF_LIFE = 4.0
 _LIBRARY_DRAWS = 4
+_MOST_TABLES = 32
 
 
 @dataclass(frozen=True)
@@ -91,17 +92,17 @@ def aligned_examples(
 def library_misses(
     tables: Mapping[str, Sequence[Published]], priors: Mapping[str, Profile], stylised: Stylised
 ) -> tuple[list[str], Floats, Floats]:
-    """Each table's label, its miss of the profile that the other tables give, and its weight."""
+    """Each recent table's label, its miss of the profile that the other tables give, and its weight."""
     labels, misses, weights = [], [], []
     for label, alike in tables.items():
-        newest = min(table.age for table in alike)
-        for table in alike if len(alike) > 1 else ():
+        recent = sorted(alike, key=lambda table: table.age)[:_MOST_TABLES]
+        for table in recent if len(alike) > 1 else ():
             others = published_profile(
                 priors[label], [other for other in alike if other is not table], stylised
             )
             labels.append(label)
             misses.append(table.future - others.path(stylised.backbone.jump_off(table.start)))
-            weights.append(0.5 ** ((table.age - newest) / _LIBRARY_HALF_LIFE))
+            weights.append(0.5 ** ((table.age - recent[0].age) / _LIBRARY_HALF_LIFE))
     return labels, np.array(misses), np.array(weights)
 
 
