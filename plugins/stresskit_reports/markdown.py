@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import assert_never
 
+from stresskit.charts.typefaces import CSS_FAMILIES, TEXT
 from stresskit.files import atomic_write
 from stresskit.runs.document import model
 from stresskit.runs.document.grids import Grid
@@ -31,7 +32,7 @@ class Markdown(Reporter):
             "\n".join(map(_contents_line, document.contents)),
             *map(_block, document.body),
         ]
-        texts = {folder / _file(figure): figure.svg for figure in document.figures}
+        texts = {folder / _file(figure): _standalone(figure.svg) for figure in document.figures}
         texts[folder / "report.md"] = "\n\n".join(parts)
         for path, text in texts.items():
             with atomic_write(path) as temporary:
@@ -86,6 +87,11 @@ def _stack(*parts: str) -> str:
 
 def _file(figure: model.NumberedFigure) -> str:
     return f"figures/figure-{figure.number:02}.svg"
+
+
+def _standalone(svg: str) -> str:
+    """A file has only its reader's typefaces, and in a wide one the labels would collide."""
+    return svg.replace(CSS_FAMILIES, f"'{TEXT}', Calibri, Arial", 1)
 
 
 def _bold(text: str) -> str:

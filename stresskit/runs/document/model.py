@@ -98,7 +98,7 @@ class NumberedFigure:
     @cached_property
     def svg(self) -> str:
         """Drawn on first use and then shared by all formats."""
-        from stresskit.charts import to_svg  # Listing the reporters should not load matplotlib.
+        from stresskit.charts import to_svg  # Importing the base class of reporters should stay light.
 
         return to_svg(self.exhibit)
 
