@@ -1,10 +1,10 @@
 """The supervisory frameworks that a report maps to, which are data files that a user can replace."""
 
-import tomllib
 from pathlib import Path
 from typing import Literal
 
-from stresskit.errors import StresskitError, unknown_name
+from stresskit.errors import unknown_name
+from stresskit.files import read_toml
 from stresskit.settings import Settings
 
 _FRAMEWORKS = Path(__file__).with_name("frameworks")
@@ -53,11 +53,7 @@ def load_framework(name: str, folder: Path = Path()) -> Framework:
         if _letters(name) not in by_letters:
             raise unknown_name("framework", name, built_in)
         path = by_letters[_letters(name)]
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise StresskitError(f"Cannot read the framework {path}: {error}. Give a UTF-8 TOML file.") from None
-    return Framework.parse(table, str(path))
+    return Framework.parse(read_toml(path), str(path))
 
 
 def _letters(name: str) -> str:

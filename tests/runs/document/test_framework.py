@@ -30,8 +30,8 @@ def test_a_users_own_file_replaces_the_map(tmp_path):
     ("name", "content", "message"),
     [
         ("SS1/32", "", "Did you mean 'ss1-23'"),
-        ("absent.toml", "", "Cannot read the framework .*absent.toml"),
-        ("own.toml", "title = ", "Cannot read the framework"),
+        ("absent.toml", "", "Cannot read .*absent.toml"),
+        ("own.toml", "title = ", "own.toml.*TOML"),
         ("own.toml", OWN % "signing", "expectations.0.evidence"),
     ],
 )
