@@ -65,6 +65,8 @@ def moves(case: Case) -> list[Move]:
             group, change = _group(variable, start[i]), _change(case, variable, path[:, i], start[i])
         if group and not np.isnan(change[0]).all():
             groups.setdefault(group, []).append(Move(group, float(mean_of(change[0])), change[1]))
+    if np.median(case.measures().inflation) >= case.labeller.rule.stagflation_inflation:
+        groups.pop("Short rates", None)  # A central bank may well raise them against inflation.
     ordered = (
         sorted(groups[group], key=lambda m: -m.change * EXPECTED[group])
         for group in EXPECTED

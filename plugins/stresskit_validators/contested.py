@@ -38,7 +38,7 @@ class Contested(Validator):
         gt=0,
     )
     tie: float = threshold(
-        0.02, "Errors within 2% count as level, since another random seed moves a ratio by about 1%.", ge=0
+        0.02, "Errors within 2% count as level, since another random seed can move a ratio by 1%.", ge=0
     )
     confidence: float = one_sided_confidence()
 

@@ -55,7 +55,7 @@ class DataQuality(Validator):
 
     min_windows: float = threshold(
         8,
-        "With fewer, half the history holds under 4 windows, which is too few for any backtest to decide.",
+        "With fewer, half the history holds under 4 windows, which is too few for most backtests to decide.",
         gt=0,
     )
     min_episodes: float = threshold(

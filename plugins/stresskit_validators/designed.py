@@ -19,6 +19,8 @@ def judge_label(case: Case, by_rule: str) -> Iterator[Concern]:
         f"From the jump-off, unemployment rises by {max(found.unemployment_rise[0], 0):.1f} points at most, "
         f"and output falls by {max(found.output_fall[0], 0):.1f}%."
     )
+    if "stagflation" in (case.label, by_rule):
+        evidence += f" Inflation averages {found.inflation[0]:.1f}% up to the worst period."
     # A scenario that starts in a rebound holds its downturn later, so every step is tried as the start.
     steps = np.vstack([case.jump_off, case.values[0]])
     downturn = max(

@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 from stresskit.evaluation.intervals import Interval
 from stresskit.evaluation.results import Finding, Outcome, Status
 from stresskit.evaluation.validator import threshold
-from stresskit.evaluation.verdicts import worst
+from stresskit.evaluation.verdicts import WORST_FIRST
 from stresskit.exhibits import Cell, Exhibit, Numbers, Table
 
 MAX_ROWS = 20
 
-_SEVERITY: dict[Status, Literal["high", "medium"]] = {"fail": "high", "warn": "medium"}
+_SEVERITY: dict[Status, Literal["high", "low"]] = {"fail": "high", "pass": "low"}
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,16 @@ def conclude(
     headline: str, concerns: Iterable[Concern], metrics: Mapping[str, Any], exhibits: Iterable[Exhibit]
 ) -> Outcome:
     """The outcome whose status is that of the gravest concern, and whose summary names it."""
-    found = list(concerns)
-    status = worst(["pass", *(concern.status for concern in found)])
-    gravest = [concern.text for concern in found if concern.status == status != "pass"]
+    found = sorted(concerns, key=lambda concern: WORST_FIRST.index(concern.status))
+    gravest = [concern.text for concern in found if concern.status != "pass"]
     return Outcome(
-        status=status,
+        status=found[0].status if found else "pass",
         summary=" ".join([headline, *gravest[:2]]).strip(),
         metrics={name: finite(value) for name, value in metrics.items()},
         exhibits=list(exhibits),
         findings=[
             Finding(
-                severity=_SEVERITY.get(c.status, "low"), text=c.text, evidence=c.evidence, action=c.action
+                severity=_SEVERITY.get(c.status, "medium"), text=c.text, evidence=c.evidence, action=c.action
             )
             for c in found
         ],

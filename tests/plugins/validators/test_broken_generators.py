@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.known_economy import FLAWS, true_process
-from benchmarks.size_and_power import SETTINGS
+from benchmarks.size_and_power import SETTINGS, one_history, print_tables
 from stresskit import registry
 from stresskit.evaluation.verdicts import verdicts
 from tests.plugins.validators.support import context_of, findings, validate
@@ -52,3 +52,10 @@ def test_a_flaw_fails_its_validator_for_the_right_reason(flaw):
 )
 def test_a_validator_is_not_set_off_by_another_s_flaw(flaw, name):
     assert validate(name, context_of(FLAWS[flaw][0])).status == "pass"
+
+
+def test_the_benchmark_of_their_rates_runs(capsys):
+    answers = one_history(quarters=40, seed=0)
+    print_tables([answers])
+    assert "error" not in answers.values()
+    assert "| backtest | 0% | 0% | 100% | 0% | 0% |" in capsys.readouterr().out

@@ -64,6 +64,12 @@ def test_each_incoherence_is_named(change, status, complaint):
     assert complaint in findings(outcome)
 
 
+def test_rates_may_rise_against_high_inflation():
+    outcome = validator("scenarios").check_scenario(severe_case(CPI=9, month=7))
+    assert "Inflation averages" in findings(outcome)
+    assert "short rates" not in findings(outcome)
+
+
 def test_a_slipped_decimal_point_fails():
     case = severe_case()
     case.values[0, 9, -1] /= 10
