@@ -27,7 +27,10 @@ def described(settings: Hyperparameters, support: Mapping[str, Support]) -> Desc
         assumptions.append(
             "Interest rates are close to random walks, and growth returns to its long-run mean."
         )
-        limitations.append("The priors were chosen on US, UK and Japanese quarterly data.")
+        limitations.append(
+            "The priors were chosen with hindsight, on US, UK and Japanese quarterly data up to 2025, so a "
+            "backtest on those economies flatters the model."
+        )
     else:
         limitations.append("It does not know where the economy stands, so paths may jump at the start.")
     if settings.backbone and settings.profiles:
