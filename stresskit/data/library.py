@@ -1,5 +1,6 @@
 """Published or in-house scenarios."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -28,7 +29,7 @@ class Scenario:
         return first - 1
 
     def named_as(self, columns: Collection[str]) -> "Scenario":
-        """The same scenario, spelling its variables as `columns` do where only capitals or spaces differ."""
+        """The same scenario, spelling its variables as `columns` do where only capitals or spacing differ."""
         spellings = {_folded(name): name for name in columns if name not in self.path}
         renamed = {
             name: spellings.pop(_folded(name))
@@ -42,7 +43,7 @@ class Scenario:
 
 
 def _folded(name: object) -> str:
-    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", str(name)).casefold()).strip()
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,6 +44,11 @@ def test_the_label_comes_from_the_table_or_else_its_name(write, name, column, la
     assert (scenario.label, scenario.jump_off) == (label, pd.Period("2019Q4"))
 
 
+def test_capitals_do_not_split_a_scenario(write):
+    [scenario] = read_scenarios(write("a.csv", table("2020Q1", "2020Q2", Scenario=["Flood", "FLOOD"])))
+    assert (scenario.name, len(scenario.path)) == ("Flood from 2020Q1", 2)
+
+
 def test_only_a_library_needs_a_label(write):
     file = write("scenario 2.csv", table("2020Q1", "2021Q4"))
     assert read_scenario(file).label == ""

@@ -1,13 +1,13 @@
 """Tell the rows that are projections from those that are history."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from stresskit.data.reading.conventions import says
+from stresskit.arrays import Booleans
+from stresskit.data.reading.conventions import plain, says
 from stresskit.data.reading.dates import parse_dates
 from stresskit.data.reading.layout import Layout
 from stresskit.data.reading.statuses import ACTUAL, PROJECTED, UNMARKED, combined, is_status, status_of
+from stresskit.errors import StresskitError
 
 
 def row_statuses(layout: Layout) -> tuple[list[str], list[int]]:
@@ -58,16 +58,25 @@ def _from_column(layout: Layout, column: int) -> list[str] | None:
     if distinct & {"F", "f"} and (says(name, "flag") or distinct <= set("AEFHPaefhp")):
         return [PROJECTED if text in ("F", "f") else UNMARKED for text in texts]
     if says(name, "scenario") or (not says(name, "series_name") and all(map(is_status, distinct))):
-        status = {text: status_of(text) for text in distinct}
+        spelled = {plain(text): text for text in reversed(dict.fromkeys(texts))}
+        status = {text: status_of(spelled[plain(text)]) for text in distinct}
     elif any(says(text, "projected") for text in distinct):
         status = {text: PROJECTED if says(text, "projected") else ACTUAL for text in distinct}
     else:
         return None
     days = layout.axis.dates.days[layout.body]
-    return _filled_down([status.get(text, UNMARKED) for text in texts], np.diff(days, prepend=days[0]) > 0)
+    later = np.diff(days, prepend=days[0]) > 0
+    statuses = _filled_down([status.get(text, UNMARKED) for text in texts], later)
+    for row in np.flatnonzero(later[1:-1] & later[2:]) + 1:
+        if statuses[row - 1] == statuses[row + 1] != statuses[row]:
+            raise StresskitError(
+                f"{layout.axis.grid.at(layout.body[row], column)}: {texts[row]!r} stands alone among rows of "
+                f"{statuses[row - 1]!r}. Make them agree."
+            )
+    return statuses
 
 
-def _filled_down(statuses: list[str], later: Sequence[bool] | np.ndarray) -> list[str]:
+def _filled_down(statuses: list[str], later: Booleans) -> list[str]:
     """A status that is written once, as in a merged cell, holds while the dates go on rising."""
     for row in range(1, len(statuses)):
         if not statuses[row] and later[row]:

@@ -261,6 +261,7 @@ def test_values_that_look_like_years_are_values(read_text):
         ('date,a\n2019Q3,1\n2019Q4,2\n"2020Q1,3\n2020Q2,4', "row 4.*quotation"),
         ("date,a,b\n2019Q3,1,2\ndate,b,a\n2019Q4,2,1", "row 3, column A: a second table"),
         ("date,a\n" + "".join(f"{year},1\n" for year in (*range(2010, 2019), 2091)), "'2091' is 73 years"),
+        ("Scenario,date,a\nActual,2018,1\nActaul,2019,2\nACTUAL,2020,3", "row 3, column A: 'Actaul'"),
         ("2019Q3,1\n2019Q4,2", "no names"),
         ("a,b\n1,2\n3,4", "no time series"),
         ("date,a\n2019Q3,1", "too short"),
