@@ -97,7 +97,7 @@ def losses(
     own["representative path"] = [loss(path)[0] for path in paths.values()]
     note = (
         f"In {loss.units}. Value at risk and expected shortfall are at {100 * level:g}%, and blank where "
-        "the sample is too small for that; more paths cure it. Standard errors (s.e.) are those of the simulation."
+        "the sample is too small for that; more paths cure it. Each s.e. is a Monte Carlo standard error."
     )
     panel = Panel(x_label=f"Loss ({loss.units})", y_label="Share of paths below (%)", series=curves)
     exhibits: list[Exhibit] = [
