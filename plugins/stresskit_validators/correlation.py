@@ -49,6 +49,7 @@ class Match:
     simulated: Floats
     noise: Floats
     """(draws, 3): the Frobenius, typical and worst-pair distance of a resampled history from the real one."""
+    note: str
 
     @property
     def error(self) -> Distance:
@@ -126,7 +127,7 @@ class Correlation(Validator):
             title="Error in the correlations",
             columns=["Sample", "Source of error", "Frobenius norm", "Typical pair", "Worst pair"],
             rows=rows,
-            note=f"The worst pair in sample is {inside.worst_pair()}.",
+            note=f"The worst pair in sample is {inside.worst_pair()}. {inside.note}".strip(),
         )
         headline = (
             f"A typical pair's correlation is off by {inside.error.typical:.2f}, where sampling noise alone "
@@ -215,7 +216,7 @@ def _match(played: Replay, seed: int) -> Match | None:
     starts = rng.integers(len(series), size=(BOOTSTRAP_DRAWS, -(-len(series) // block), 1))
     draws = (starts + np.arange(block)).reshape(BOOTSTRAP_DRAWS, -1)[:, : len(series)] % len(series)
     noise = np.array([_figures(Distance(_correlations(series[rows]) - actual)) for rows in draws])
-    return Match(played.variables, actual, simulated, np.nan_to_num(noise))
+    return Match(played.variables, actual, simulated, np.nan_to_num(noise), played.note)
 
 
 def _figures(distance: Distance) -> list[float]:

@@ -95,7 +95,7 @@ class DataQuality(Validator):
             )
         headline = (
             f"The history runs from {history.index[0]} to {history.index[-1]}. It holds about "
-            f"{counted(round(windows), 'independent window')} of {context.horizon} periods"
+            f"{windows:.1f} independent windows of {context.horizon} periods"
             + ("." if np.isnan(episodes) else f" and {counted(int(episodes), 'episode')} of stress.")
         )
         metrics = {

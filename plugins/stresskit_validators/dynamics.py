@@ -106,7 +106,8 @@ class Dynamics(Validator):
         measured = (~np.isnan(played.actual)).sum(axis=(0, 1)) >= MIN_ROWS
         measured &= ~np.isnan(context.yardstick().spread)
         if not measured.any():
-            return Outcome(status="inconclusive", summary="The history is too short to measure its dynamics.")
+            summary = f"Too little history was redrawn to measure the dynamics. {played.note}"
+            return Outcome(status="inconclusive", summary=summary.strip())
         names = np.array(played.variables)[measured].tolist()
         gaps = self._gaps(Replay(names, played.actual[..., measured], played.simulated[..., measured]))
         off = sum(int(gap.off.sum()) for gap in gaps.values())
@@ -114,7 +115,7 @@ class Dynamics(Validator):
         scope = f"{total} features of {counted(len(names), 'variable')}"
         headline = f"The paths match history on {total - off} of {scope}."
         metrics = {f"{key}_variables_off": gap.off.sum() for key, gap in gaps.items()}
-        return conclude(headline, _judge(names, gaps), metrics, [_table(names, gaps)])
+        return conclude(headline, _judge(names, gaps), metrics, [_table(names, gaps, played.note)])
 
     def _gaps(self, played: Replay) -> dict[str, Gap]:
         low, centre, high = quantiles_of(_joined(played.actual), [0.16, 0.5, 0.84])
@@ -203,7 +204,7 @@ def _judge(names: list[str], gaps: dict[str, Gap]) -> Iterator[Concern]:
             )
 
 
-def _table(names: list[str], gaps: dict[str, Gap]) -> Table:
+def _table(names: list[str], gaps: dict[str, Gap], note: str) -> Table:
     def cell(key: str, row: int) -> Cell:
         value = rounded(_shown(FEATURES[key], gaps[key])[row])
         form = "×{:.2f}" if FEATURES[key].is_size else "{:+.2f}"
@@ -215,5 +216,5 @@ def _table(names: list[str], gaps: dict[str, Gap]) -> Table:
         [[name, *(cell(key, row) for key in FEATURES)] for row, name in enumerate(names)],
         np.sum([gap.off for gap in gaps.values()], axis=0),
         "× is the model's figure divided by history's; + or − is the model's less history's, in standard "
-        "deviations for the centre. * marks a gap that is material and beyond chance.",
+        f"deviations for the centre. * marks a gap that is material and beyond chance. {note}".strip(),
     )

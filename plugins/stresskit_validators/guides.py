@@ -1,6 +1,5 @@
 """A supervisor's guides for the depth and timing of a scenario, read from a data file."""
 
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -10,8 +9,8 @@ import pandas as pd
 
 from stresskit.data.history import as_period
 from stresskit.data.variables import Role
-from stresskit.errors import StresskitError
 from stresskit.evaluation.cases import Case
+from stresskit.files import read_toml
 from stresskit.settings import Settings
 
 
@@ -92,10 +91,7 @@ class Guides(Settings):
 
     @classmethod
     def read(cls, file: Path) -> Self:
-        try:
-            return cls.parse(tomllib.loads(file.read_text("utf-8-sig")), str(file))
-        except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-            raise StresskitError(f"Cannot read the guides in {file}: {error}") from None
+        return cls.parse(read_toml(file), str(file))
 
 
 def _first(table: pd.DataFrame, names: list[str]) -> pd.Series | None:

@@ -123,7 +123,7 @@ class Scenarios(Validator):
             concerns.append(Concern("inconclusive", text, "It lacks unemployment and output.", "Add either."))
             return conclude("", concerns, metrics, [])
         label = str(case.labeller.label(case.values, case.jump_off)[0])
-        concerns += judge_label(case, label)
+        mislabelled = list(judge_label(case, label))
         columns, figures = _severity(case)
         row: list[Cell] = [spoken(case.label) or "none", spoken(label), *figures]
         exhibits: list[Exhibit] = [
@@ -139,7 +139,8 @@ class Scenarios(Validator):
             exhibits.append(coherence.moves_table(moves))
         found = case.measures()
         metrics |= {"unemployment_rise": found.unemployment_rise[0], "output_fall": found.output_fall[0]}
-        return conclude(f"By the label rule, the scenario is {spoken(label)}.", concerns, metrics, exhibits)
+        headline = "" if mislabelled else f"By the label rule, the scenario is {spoken(label)}."
+        return conclude(headline, [*mislabelled, *concerns], metrics, exhibits)
 
     def _judge_fidelity(
         self, fidelity: dict[str, Fidelity], support: dict[str, Support]

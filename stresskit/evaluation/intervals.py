@@ -39,7 +39,8 @@ def standard_error(influence: Floats, overlap: float, confidence: float) -> tupl
     if not waves:
         return np.nan, np.nan
     cosines = np.cos(np.pi * np.outer(np.arange(1, waves + 1), np.arange(count) + 0.5) / count)
-    error = np.sqrt(2 * np.mean((cosines @ influence) ** 2)) / count
+    # One or two waves can be flat by luck, but overlap never makes a mean surer than independence would.
+    error = np.sqrt(max(2 * np.mean((cosines @ influence) ** 2), influence @ influence)) / count
     return float(error), float(stdtrit(waves, (1 + confidence) / 2))
 
 

@@ -6,7 +6,7 @@ Joined up, its k-th paths form a k-th alternative history, with the length and t
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,6 +36,8 @@ class Replay:
     """(windows, steps, variables)"""
     simulated: Floats
     """(n, windows, steps, variables)"""
+    note: str = ""
+    """Which windows the generator could not redraw, and why."""
 
     def shared_with(self, other: Replay) -> Replay:
         """The cells that another generator's replay of the same windows has too."""
@@ -51,15 +53,21 @@ def replay(context: Context, name: str, n: int, *, out_of_sample: bool = False) 
     origins = thinned(every, min(max(MAX_ROWS // horizon, 1), MAX_WINDOWS)).tolist()
     actual = np.full((len(origins), horizon, len(yardstick.names)), np.nan)
     simulated = np.full((n, *actual.shape), np.nan, np.float32)
+    refusals = []
     for window, origin in enumerate(origins):
         actual[window] = yardstick.stationary(values[origin + 1 - LEAD_IN : origin + 1 + horizon])
         last = max(row for row in context.origins if row <= origin) if out_of_sample else None
         (generator,) = context.fit_all([Fit(name, last)])
         try:
             simulated[:, window] = _redraw(context, generator, origin, n)
-        except StresskitError:
-            continue  # Too little history for this generator, or a gap that it cannot start from.
-    return _masked(yardstick.names, actual, simulated)
+        except StresskitError as refusal:
+            refusals.append(refusal)
+    played = _masked(yardstick.names, actual, simulated)
+    if not refusals:
+        return played
+    return replace(
+        played, note=f"The model could not redraw {len(refusals)} of {len(origins)} windows. {refusals[-1]}"
+    )
 
 
 def _redraw(context: Context, generator: Generator | Exception, origin: int, n: int) -> Floats:

@@ -15,7 +15,6 @@ from stresskit.data.inference import infer_variables
 from stresskit.data.labels import SCENARIOS, Labeller, LabelRule
 from stresskit.data.library import Library, Scenario
 from stresskit.data.reading import read
-from stresskit.data.reading.options import ReadOptions
 from stresskit.data.scenario_files import read_scenario
 from stresskit.data.vintage import align
 from stresskit.errors import StresskitError, unknown_name
@@ -23,6 +22,7 @@ from stresskit.evaluation.cases import Case, ChecksScenarios
 from stresskit.evaluation.results import Result
 from stresskit.evaluation.validator import Validator, result_of
 from stresskit.evaluation.verdicts import Verdict, verdicts
+from stresskit.files import read_toml
 from stresskit.registry import PluginKind
 from stresskit.runs.document.reporter import Reporter
 from stresskit.runs.finished import Run
@@ -30,7 +30,7 @@ from stresskit.runs.folder import open_run_folder
 from stresskit.runs.provenance import input_hashes, provenance
 from stresskit.runs.publish import publish
 from stresskit.runs.record import RunRecord
-from stresskit.runs.suite import DataSettings, Sections, configure, read_toml
+from stresskit.runs.suite import DataSettings, Sections, configure
 
 Place = str | os.PathLike[str]
 
@@ -86,7 +86,7 @@ def check(
     validators = configure("validator", Validator, sections.validators, beside)
     reporters = {} if out is None else configure("reporter", Reporter, sections.reporters, beside)
     sections = sections.model_copy(update={"data": sections.data | options})
-    record, notes = _validate(table, history, sections, validators, files)
+    record, notes = _validate(table, history, sections, validators, list(reporters), files)
     if out is None:
         return Check(record, notes, None)
     with open_run_folder(out) as folder:
@@ -94,13 +94,17 @@ def check(
 
 
 def _validate(
-    scenario: Scenario, history: Any, sections: Sections, configured: dict[str, Validator], files: list[Path]
+    scenario: Scenario,
+    history: Any,
+    sections: Sections,
+    configured: dict[str, Validator],
+    reporters: list[str],
+    files: list[Path],
 ) -> tuple[RunRecord, list[str]]:
     validators = {name: found for name, found in configured.items() if isinstance(found, ChecksScenarios)}
     if not validators:
         raise StresskitError("None of the suite's validators can check a table. Add [validators.scenarios].")
-    data = DataSettings.parse(sections.data, "[data]")
-    options = ReadOptions(**data.model_dump(include=set(ReadOptions.model_fields)))
+    options = DataSettings.parse(sections.data, "[data]").read_options
     reading = read(history, options)
     before, after = _split_at_jump_off(reading.history, scenario)
     inference = infer_variables(before, sections.variables)
@@ -113,6 +117,7 @@ def _validate(
     named = [value for name in validators for _, value in configured[name] if isinstance(value, Path)]
     hashes = input_hashes([*scenario.sources, *reading.sources, *files, *named], Path())
     used: list[tuple[PluginKind, str]] = [("validator", name) for name in validators]
+    used += [("reporter", name) for name in reporters]
     record = RunRecord(
         history=before,
         results=[

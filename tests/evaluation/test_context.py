@@ -140,3 +140,13 @@ def test_the_schedule_is_bounded_and_never_forecasts_before_its_refit(rows):
     assert len(set(np.diff(every))) <= 1
     assert all(last == group[0] for last, group in origins.items())
     assert rows / 2 - 1 <= every[0] <= every[-1] < rows - 1
+
+
+def test_a_replay_keeps_the_gaps_of_history_and_names_the_windows_that_it_lost(us_history):
+    us_history.iloc[150, 0] = np.nan
+    played = replay(
+        context_of(us_history, Watched(horizon=4, fault="wants more")), "model", 5, out_of_sample=True
+    )
+    np.testing.assert_array_equal(np.isnan(played.simulated[3]), np.isnan(played.actual))
+    assert np.isnan(played.actual[9:]).sum() == 1
+    assert played.note == "The model could not redraw 9 of 25 windows. It needs 120 periods."

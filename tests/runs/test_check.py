@@ -41,6 +41,7 @@ def test_a_suite_sets_the_rule_and_the_reports_and_the_folder_verifies(files, tm
         "reporters": {"markdown": {}},
     }
     checked = check(*files, tmp_path / "out", suite=suite)
+    assert "markdown" in [plugin.name for plugin in checked.run.manifest.plugins]
     assert checked.verdict.status == "warn"
     assert "the rule makes it adverse" in (tmp_path / "out" / "report.md").read_text(encoding="utf-8")
     stored = json.loads((tmp_path / "out" / "results.json").read_text(encoding="utf-8"))
