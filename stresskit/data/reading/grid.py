@@ -14,12 +14,12 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
 from stresskit.arrays import Integers
 from stresskit.data.reading.spellings import spelling
 from stresskit.errors import StresskitError
+from stresskit.files import read_text
 
 MAX_CELLS = 25_000_000
 _DELIMITERS = "\t;|,"
@@ -96,9 +96,8 @@ def check_size(cells: int, place: str) -> None:
 
 
 def from_text(path: Path) -> Grid:
-    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    text = str(decoded) if decoded is not None else "\0"
-    if "\0" in text or text.lstrip().startswith(("<!", "<html", "<HTML", "<?xml", "{", "[{")):
+    text = read_text(path)
+    if text is None or "\0" in text or text.lstrip().startswith(("<!", "<html", "<HTML", "<?xml", "{", "[{")):
         raise StresskitError(
             f"{path} is not a table: it is a web page, JSON or binary data. Save it as CSV or Excel."
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 from stresskit.data.reading.conventions import plain, says
 from stresskit.data.reading.grid import Grid, text_of
@@ -32,7 +31,9 @@ def find_header(grid: Grid, above: Sequence[int], date_column: int, columns: Seq
     statuses = blank
     if scenarios is not None:
         usable.remove(scenarios)
-        statuses = [status_of(text) for text in accumulate(texts[scenarios], lambda left, own: own or left)]
+        statuses = [status_of(text) for text in texts[scenarios]]
+        for column in range(1, len(statuses)):
+            statuses[column] = statuses[column] or statuses[column - 1]
     if not usable:
         if scenarios is None:
             return Header(blank, [], blank)

@@ -1,6 +1,5 @@
 """Sort a grid's rows into header, data and notes, and its columns into values and labels."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -116,7 +115,7 @@ def _is_long(axis: Axis, body: Integers, names: list[str]) -> bool:
 
 def _counts_rows(name: str, values: Floats) -> bool:
     """The row numbers that pandas and R write."""
-    unnamed = re.fullmatch(r"|Unnamed: 0|#|index|No\.?", name) is not None
+    unnamed = name in ("", "Unnamed: 0") or (name in ("#", "index", "No", "No.") and values[0] in (0, 1))
     return unnamed and len(values) > 1 and bool((np.diff(values) == 1).all())
 
 
