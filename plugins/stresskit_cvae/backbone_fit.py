@@ -1,6 +1,6 @@
 """Estimating the backbone.
 
-Each series is regressed on every series' last value, last change and distance from its three-year average.
+Each series is regressed on every series' last value, last change and distance from its four-year average.
 The priors depend on what a series is: rates are close to random walks, levels have momentum, growth returns
 to its mean, and asset prices owe little to anything else. The figures are for quarters, and docs/ablation.md
 says on which data they were chosen.
@@ -24,7 +24,7 @@ from stresskit.generators.training import Training
 from stresskit_cvae.backbone import CLIPPED_AT, Backbone, lagged_states
 
 _HALF_LIFE_YEARS = 40
-_MEMORY_YEARS = 3
+_MEMORY_YEARS = 4
 _TAIL = 8
 # Half-lives in years: of past shocks in the recent volatility, and of that volatility in a path.
 _VOLATILITY_HALF_LIVES = np.array([1 / 3, 1.5])
@@ -55,14 +55,13 @@ def fit_backbone(training: Training, basis: Basis, periods_per_year: int) -> Bac
     rows = np.flatnonzero(depth > 2)
     memory = int(min(max(3, _MEMORY_YEARS * periods_per_year), depth.max()))
     last, second, older = (lagged[rows] for lagged in lagged_states(states, depth, memory - 3))
-    weights = np.ones(len(rows))
-    if training.is_one_history:
-        weights = 0.5 ** ((rows[-1] - rows) / periods_per_year / _HALF_LIFE_YEARS)
+    age = (rows[-1] - rows) / periods_per_year * training.is_one_history
+    weights = 0.5 ** (age / _HALF_LIFE_YEARS)
     plain = Regression(states[rows], last, rows, training.observed[rows])
     counted = weights[:, None] * plain.observed + 1e-9
     correlation, shock = plain.persistence()
     kinds = Kinds.of(basis)
-    rest = _rest(plain.targets, counted, basis)
+    rest = _rest(plain, age, basis, kinds)
 
     slow = (last + second + older) / memory - last
     regressors = np.hstack([last - rest, last - second, slow, np.ones((len(rows), 1))])
@@ -97,8 +96,10 @@ def fit_backbone(training: Training, basis: Basis, periods_per_year: int) -> Bac
     )
 
 
-def _rest(states: Floats, weights: Floats, basis: Basis) -> Floats:
-    """A mean that outliers barely move. An exchange rate has no trend."""
+def _rest(regression: Regression, age: Floats, basis: Basis, kinds: Kinds) -> Floats:
+    """A recent mean that outliers barely move, since what is normal shifts. An exchange rate has no trend."""
+    half_lives = np.select([kinds.asset, kinds.rate, kinds.level], [_HALF_LIFE_YEARS, 3, 6], 10)
+    states, weights = regression.targets, (regression.observed + 1e-9) * 0.5 ** (age[:, None] / half_lives)
     mean = np.average(states, axis=0, weights=weights)
     spread = robust_spread(states, weights)
     mean += np.average((states - mean).clip(-2 * spread, 2 * spread), axis=0, weights=weights)
@@ -109,12 +110,10 @@ def _rest(states: Floats, weights: Floats, basis: Basis) -> Floats:
 def _prior(kinds: Kinds, correlation: Floats, shock: Floats, quarters: float) -> Prior:
     """On the last value, the last change and the slow average, for periods of so many `quarters`."""
     level, rate, asset, width = kinds.level, kinds.rate, kinds.asset, len(shock)
-    slow = np.select([level | asset, kinds.prices], [0, 0.2], 0.07)
+    slow = np.select([level | asset, kinds.prices], [0, 0.3], 0.15)
     # A sample autocorrelation understates persistence.
-    lasting = np.minimum(correlation + 0.025 * quarters, 0.975**quarters)
-    last = np.select(
-        [rate, level, asset], [0.985**quarters, lasting, 0.05], correlation + slow * (1 - correlation)
-    )
+    lasting = np.minimum(np.where(rate, 1, correlation + 0.025 * quarters), 0.985**quarters)
+    last = np.select([level, asset], [lasting, 0.05], correlation + slow * (1 - correlation))
     smooth = ((np.maximum(correlation, 0) ** (1 / quarters) - 0.8) / 0.15).clip(0, 1)
     momentum = 0.55 * level * smooth * min(quarters, 1 / quarters) ** 0.5
     mean = np.vstack([np.diag(last), np.diag(momentum), np.diag(slow), np.zeros(width)])
@@ -122,17 +121,17 @@ def _prior(kinds: Kinds, correlation: Floats, shock: Floats, quarters: float) ->
     # Prior standard deviations: of a series' own coefficient, and of its coefficient in others' equations.
     on_last = (
         np.select([rate, level], [0.01 * quarters, 0.03 * quarters], 0.1),
-        np.where(level, 0.007 * quarters, 0.085),
+        np.where(level, 0.003 * quarters, 0.13),
     )
     on_change = np.where(level, 0.2, 0.13), np.where(level, 0.085, 0.033)
-    on_slow = np.full(width, 0.065), np.full(width, 0.033 * min(1, quarters))
+    on_slow = np.where(asset, 0.065, 0.13), np.full(width, 0.033 * min(1, quarters))
     # The others together may explain the same share however many they are.
     openness = np.sqrt(16 / max(width, 8)) * np.select([asset, kinds.prices], [0.2, 0.4], 1)
     penalties = [
         (shock[:, None] / np.where(np.eye(width, dtype=bool), own, cross[:, None] * openness)) ** 2
         for own, cross in (on_last, on_change, on_slow)
     ]
-    return Prior(mean, np.vstack([*penalties, np.where(level | asset, 140 / quarters, 1)]))
+    return Prior(mean, np.vstack([*penalties, np.full(width, 100 / quarters)]))
 
 
 def _stable(lags: Floats, reach: int) -> Floats:
