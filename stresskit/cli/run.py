@@ -39,6 +39,10 @@ def run(
         The number of processes. By default every core, once there is enough work.
     """
     finished = stresskit.run(suite, out, generator=generator or (), workers=workers, progress=True)
+    for line in finished.record.data_notes:
+        note(line)
+    for name, reason in finished.record.left_out.items():
+        note(f"Left out {name!r}: {reason}.")
     return _conclude(finished, strict)
 
 
@@ -63,7 +67,7 @@ def _conclude(finished: Run, strict: bool) -> Exit:
     for error in finished.errors:
         note(f"Plugin error: {error}")
     if finished.reused:
-        say(f"Reused {finished.reused} fits and backtest pieces from earlier runs.")
+        say(f"Fits and backtest pieces reused from earlier runs: {finished.reused}.")
     report = "report.html" if "report.html" in finished.manifest.outputs else "results.json"
     say(f"Wrote {len(finished.manifest.outputs) + 1} files. Start with {finished.folder / report}")
     if finished.errors:

@@ -11,6 +11,7 @@ from cyclopts import Parameter
 import stresskit
 from stresskit.cli.console import note, say
 from stresskit.cli.options import ReadFlags, refuse_to_overwrite, stated
+from stresskit.errors import StresskitError
 
 if TYPE_CHECKING:
     from stresskit.generators.paths import Paths
@@ -61,6 +62,10 @@ def sample(
     from stresskit.scenarios.export import write_paths
     from stresskit.workers import Workers
 
+    if given_scenario and not given:
+        raise StresskitError("--given-scenario chooses within the file of --given. Add that.")
+    if stated(reading) and not history:
+        raise StresskitError("The reading options apply to the file of --history. Add that.")
     refuse_to_overwrite(out, [model, given, *(history or ())])
     generator = stresskit.load(model)
     request: dict[str, Any] = {

@@ -53,5 +53,9 @@ def _split(table: pd.DataFrame, as_of: str | int | None) -> tuple[pd.DataFrame, 
             f"The jump-off {jump_off} is outside the history. "
             f"Choose a period from {table.index[0]} to {table.index[-1]}."
         )
+    if table.loc[jump_off:jump_off].isna().to_numpy().all():
+        raise StresskitError(
+            f"The history has no value in {jump_off}. Choose another period as the jump-off."
+        )
     later = table.loc[jump_off + 1 :]
     return table.loc[:jump_off], None if later.empty else later

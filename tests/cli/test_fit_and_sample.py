@@ -68,6 +68,8 @@ def test_sample_takes_a_history_given_values_and_conditions(tmp_path, capsys):
         ("sample model --out paths.csv -n 0", "number of paths"),
         ("sample model --out paths.csv -n many", "many"),
         ("sample model --out paths.csv --condition high", "Cannot read the condition"),
+        ("sample model --out paths.csv --sheet Data", "--history"),
+        ("sample model --out paths.csv --given-scenario adverse", "--given"),
         ("sample model", "--out"),
         ("sampel model", "sample"),
     ],

@@ -128,6 +128,13 @@ def test_a_mistake_stops_the_run_and_writes_nothing(tmp_path, tables, message):
     assert files_under(tmp_path) == []
 
 
+def test_a_jump_off_without_values_is_refused(tmp_path, us_history):
+    us_history.loc["2000Q4"] = np.nan
+    data = {"history": write_history(tmp_path / "history.csv", us_history), "as_of": "2000Q4"}
+    with pytest.raises(StresskitError, match="no value in 2000Q4"):
+        stresskit.run(SMALL | {"data": data}, tmp_path / "out")
+
+
 def test_a_run_displays_its_verdicts(finished):
     assert finished.to_frame().loc["backtest", "ar"] == finished.results[0].status
     assert "random_walk" in repr(finished)

@@ -69,7 +69,8 @@ def _actuals(newer: pd.DataFrame, data: StoredData, forecast: pd.DataFrame) -> t
     jump_off, horizon = known.index[-1], len(forecast.index.unique("period"))
     if newer.index.dtype != known.index.dtype:
         raise StresskitError(
-            f"The run's periods are like {jump_off}, but the new data's like {newer.index[-1]}."
+            f"The run's periods are like {jump_off}, but the new data's like {newer.index[-1]}. "
+            "Read it at the run's frequency, with `frequency` and `aggregate`."
         )
     shared = newer[[name for name in known if name in newer]]
     if shared.columns.empty:
