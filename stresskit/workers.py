@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack
@@ -110,6 +111,8 @@ class Workers:
 
     def _in_pool(self, tasks: list[partial[Answer]]) -> Iterator[Answer]:
         self._pool_is_running = True
+        # loky takes a worker's import of torch for a leak, and replaces the worker. No task is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
         with joblib.parallel_config(
             "loky", inner_max_num_threads=1, initializer=_end_with_parent, initargs=(os.getpid(),)
         ):
@@ -160,12 +163,12 @@ def _dask_client(address: str, count: int | None) -> Any:
         from distributed import Client
     except ImportError:
         raise StresskitError("Dask is not installed. Install stresskit's `dask` extra.") from None
-    connect: Any = Client
+    connect: Any = partial(Client, set_as_default=False)
     if address == "local":
         return connect(
             n_workers=count, threads_per_worker=1, processes=True, host="127.0.0.1", dashboard_address=None
         )
     try:
-        return connect(address, timeout=10, set_as_default=False)
+        return connect(address, timeout=10)
     except (OSError, ValueError) as error:
         raise StresskitError(f"Cannot reach the Dask scheduler at {address!r}: {error}") from None
