@@ -85,7 +85,7 @@ def fit_backbone(training: Training, basis: Basis, periods_per_year: int) -> Bac
         reach=memory - 3,
         intercept=fitted.intercept + rest - rest @ (lags[0] + lags[1] + (memory - 2) * lags[2]),
         correlation_root=square_root(covariance / np.outer(sizes, sizes)),
-        shock=spread * np.where(kinds.level, 0.9, 1),
+        shock=spread * np.where(kinds.level, 0.85, 0.95) / (1 - _leverage(regression, prior, weights)),
         drift=drift * min(1, np.sqrt(50 * periods_per_year / len(rows))),
         rest=rest,
         persistence=np.diag(prior.mean).clip(0, 1),
@@ -94,6 +94,14 @@ def fit_backbone(training: Training, basis: Basis, periods_per_year: int) -> Bac
             [fades[0], _VOLATILITY_WEIGHT * training.is_one_history / max(1, quarters**0.5), fades[1]]
         ),
     )
+
+
+def _leverage(regression: Regression, prior: Prior, weights: Floats) -> float:
+    """The share of a typical residual that the fit absorbs, which grows with the variables per period."""
+    scaled = regression.regressors * np.sqrt(weights[:, None] / np.median(prior.penalty, axis=1))
+    strengths = np.linalg.svd(scaled, compute_uv=False) ** 2
+    own_coefficients = 2
+    return float(min(0.5, ((strengths / (1 + strengths)).sum() + own_coefficients) / len(scaled)))
 
 
 def _rest(regression: Regression, age: Floats, basis: Basis, kinds: Kinds) -> Floats:

@@ -20,6 +20,8 @@ from stresskit_cvae.settings import Hyperparameters
 # The tail's mixing variable stops at this normal score: the exponential of a Student-t has no mean.
 _LARGEST_SCORE = 3.0
 _BINS = 512
+# Extreme given values would otherwise drag z to where the decoder has never been trained.
+_LARGEST_LATENT = 2.0
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,10 @@ class Model:
         """Each cell's mean and standard deviation, given the hidden variables."""
         network = self.library_network if component.published else self.network
         device, latent = network.embedding.weight.device, self.settings.latent_dim
+        scores = hidden[:, 1 : 1 + latent].clip(-_LARGEST_LATENT, _LARGEST_LATENT)
         with one_thread(), torch.inference_mode():
             conditions = tensor(component.conditions[component.chosen(hidden[:, 0])], device)
-            z = network.prior(conditions).reparameterised(tensor(hidden[:, 1 : 1 + latent], device))
+            z = network.prior(conditions).reparameterised(tensor(scores, device))
             cells = network.decode(z, conditions)
             mean, scale = array(cells.mean), np.exp(array(cells.log_scale))
         if (tail := self.settings.degrees_of_freedom) is not None:
