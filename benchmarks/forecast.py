@@ -50,6 +50,7 @@ def rolling(contender: Contender, data: Dataset, seed: int = 0) -> Scores:
         paths = contender.sample(known, data.paths, 1000 * seed + origin)
         seconds += time.perf_counter() - began
         paths, actual = data.link(paths), outcomes[origin + 1 :][:HORIZON]
+        assert np.isfinite(paths).all(), "A path that cannot be scored must not drop out of the average."
         low, high = np.quantile(paths, [0.05, 0.95], axis=0)
         crps.append(fair_crps(paths, actual))
         covered.append(np.where(np.isnan(actual), np.nan, (low <= actual) & (actual <= high)))
