@@ -90,10 +90,10 @@ class BankOfEngland:
         import bvar
 
         covid = history.index[-1] >= pd.Period("2021Q4")
-        # With 40 variables its optimiser drives the sum-of-coefficients prior to a singular matrix.
+        # With 40 variables its optimiser drives the dummy-observation priors to a singular matrix.
         narrow = history.shape[1] < 40
         prior = bvar.NaturalConjugate(
-            soc=narrow, covid=covid, covid_dates=["2020Q1", "2021Q4"] if covid else None
+            soc=narrow, sur=narrow, covid=covid, covid_dates=["2020Q1", "2021Q4"] if covid else None
         )
         self.model = bvar.BVAR(2, prior, stationary=False, random_state=0)
         self.model.optimise_hyperparameters(self._levels(history))
