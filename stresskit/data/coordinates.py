@@ -67,12 +67,12 @@ class Coordinates:
                 column /= 100
                 np.exp(column.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT, out=column), out=column)
             if i in spreads:
-                spread = spreads[i].clip(variable.min_spread, None, out=spreads[i])
+                spread = np.clip(spreads[i], variable.min_spread, None, out=spreads[i])
                 np.add(levels[..., self.bases[i]], spread, out=column)
             if fixed is not None:
                 np.fmin(column, self._ceiling(i, fixed), out=column)
             if variable.lower is not None or variable.upper is not None:
-                column.clip(variable.lower, variable.upper, out=column)
+                np.clip(column, variable.lower, variable.upper, out=column)
             if fixed is not None:
                 np.copyto(column, fixed[:, i], where=~np.isnan(fixed[:, i]))
         return levels

@@ -192,8 +192,8 @@ class Labeller:
             names, worsts = self._names(found), rows + found.worst_step + 1
             alike = (names == names[deepest]) & (worsts == worsts[deepest])
             # A slow drift before the stress is not its onset.
-            row = max(r for r in starts if alike[r] and found.severe[r] >= 0.95 * found.severe[deepest])
-            worst = worsts[row]
+            row = max(int(r) for r in starts if alike[r] and found.severe[r] >= 0.95 * found.severe[deepest])
+            worst = int(worsts[row])
             episodes.append(
                 Episode(
                     str(names[row]),
