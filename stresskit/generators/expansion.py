@@ -23,7 +23,7 @@ _MOST_LEVELS = 20
 _MOVES = 2
 _SWEEPS = 4
 # The most numbers that the particles' sensitivities may hold at once.
-_BUDGET = 25_000_000
+_BUDGET = 6_000_000
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class ConditionalSource:
         self._chunk = max(1, _BUDGET // (len(self._weights) * source.shock_size))
         self.plausibility = self._plausibility(rng)
         wanted = int(np.clip(n // 16, _PARTICLES, 4 * _PARTICLES))
-        self.particles, self._families = self._posterior(int(np.clip(self._chunk, 32, wanted)), rng)
+        self.particles, self._families = self._posterior(int(np.clip(4 * self._chunk, 32, wanted)), rng)
 
     @property
     def size(self) -> int:
