@@ -95,11 +95,14 @@ class ExpansionBacktest(Contested):
         if gain.estimate > 1 - self.tie:
             yield Concern(
                 "fail" if self.reading(gain) == "much worse" else "warn",
-                "Knowing the drivers does not improve the other variables.",
+                "Knowing the drivers did not improve the other variables in the backtest.",
                 f"The error is {gain.estimate:.2f} of that of the model's own forecast ({span(gain)}).",
                 "Check that the other variables respond to the drivers as they should.",
             )
-        seen = f"The 90% band held {coverage.estimate:.0%} of outcomes ({span(coverage, '.0%')})."
+        seen = (
+            f"The 90% band held {coverage.estimate:.1%} of outcomes ({span(coverage, '.0%')}), where the "
+            f"threshold is {self.min_coverage:.0%}."
+        )
         if too_narrow(coverage, self.min_coverage):
             yield Concern("fail", "The ranges around the expanded variables are too narrow.", seen, action)
         elif coverage.estimate < self.min_coverage:

@@ -12,22 +12,22 @@ from stresskit.evaluation.context import Context, Fit
 from stresskit.evaluation.intervals import Interval, share_interval
 from stresskit.evaluation.results import Outcome
 from stresskit.evaluation.validator import Validator, threshold
-from stresskit.exhibits import Chart, Exhibit, Panel, Series, Table
+from stresskit.exhibits import Table
 from stresskit.generators.base import Generator
-from stresskit.generators.protocols import HasLatent, LatentCodes
-from stresskit.prose import spoken
+from stresskit.generators.protocols import HasLatent
 from stresskit_validators import latent
+from stresskit_validators.latent_exhibits import latent_exhibits
 from stresskit_validators.wording import (
     Concern,
     conclude,
-    numbers,
     one_sided_confidence,
     percent,
     rounded,
     span,
 )
 
-MAX_POINTS = 150
+MIN_HORIZONS = 3
+LONGER = "Supply a longer history, or shorten the horizon."
 RETRAIN = "Train again with a lower weight on the KL term, or use the simpler model that this one amounts to."
 
 
@@ -68,6 +68,9 @@ class PosteriorCollapse(Validator):
         model = context.fitted(generator)
         if not isinstance(model, HasLatent):
             return Outcome(status="skipped", summary="The generator has no latent code.")
+        if len(context.history) < MIN_HORIZONS * context.horizon:
+            summary = "The history is too short to hold windows that do not overlap."
+            return Outcome(status="inconclusive", summary=summary)
         rng = np.random.default_rng(seed_for(context.seed, "latent"))
         codes = model.encode(context.history)
         kl, activity = latent.kl_by_dimension(codes), latent.activity(codes)
@@ -112,17 +115,16 @@ class PosteriorCollapse(Validator):
                 f" In {wins.estimate:.0%} of the windows that the model never saw, their own code fitted "
                 f"better than another's; the median gain was {metrics['gain_held_out']:.1f} nats."
             )
-        exhibits: list[Exhibit] = [
-            table,
-            _code_chart(codes),
-            _priors(codes),
-            *_training_chart(model.training_curves_),
-        ]
+        exhibits = [table, *latent_exhibits(codes, model.training_curves_)]
         return conclude(headline, self._judge(active, seen, unseen, wins), metrics, exhibits)
 
     def _judge(
         self, active: int, seen: pd.DataFrame, unseen: pd.DataFrame, wins: Interval
     ) -> Iterator[Concern]:
+        if seen.empty:
+            text = "No two windows share a label without overlapping, so none can be given another's code."
+            yield Concern("inconclusive", text, "The history is too short.", LONGER)
+            return
         gains = f"Median gain from the own code: {seen['gain'].median():.1f} nats on the training windows"
         if not active or seen["gain"].median() < self.min_gain:
             text = "The latent has collapsed, or nearly: the model makes too little use of its code."
@@ -130,9 +132,7 @@ class PosteriorCollapse(Validator):
             return
         if np.isnan(wins.low):
             text = "There are too few unseen windows to tell whether the code is of use on new data."
-            yield Concern(
-                "inconclusive", text, f"{gains}.", "Supply a longer history, or shorten the horizon."
-            )
+            yield Concern("inconclusive", text, f"{gains}.", LONGER)
             return
         gain = unseen["gain"].median()
         evidence = f"{gains}, and {gain:.1f} on unseen ones, of which it won {span(wins, '.0%')}."
@@ -173,65 +173,3 @@ def _unseen(context: Context, generator: str, rng: np.random.Generator) -> pd.Da
 def _wins(windows: pd.DataFrame) -> Floats:
     """A tie counts as half."""
     return np.asarray((np.sign(windows["gain"]) + 1) / 2)
-
-
-def _code_chart(codes: LatentCodes) -> Chart:
-    kl = np.sort(latent.kl_by_dimension(codes))[::-1]
-    bars = Series(name="KL divergence", x=[str(i + 1) for i in range(len(kl))], y=numbers(kl), style="bars")
-    centred = codes.mean - codes.mean.mean(axis=0)
-    axes = np.linalg.svd(centred, full_matrices=False)[2][:2]
-    places, labels = centred @ axes[[0, -1]].T, np.array(codes.labels, dtype=str)
-    points = []
-    for label in dict.fromkeys(labels):
-        x, y = places[labels == label][:: -(-len(labels) // MAX_POINTS)].T
-        points.append(Series(name=_label(label), x=x.round(3).tolist(), y=numbers(y), style="points"))
-    return Chart(
-        title="What the latent code holds",
-        panels=[
-            Panel(title="KL divergence by dimension", x_label="Largest first", y_label="Nats", series=[bars]),
-            Panel(title="The windows' codes, in their two main directions", series=points),
-        ],
-        note="A dimension with no divergence is unused.",
-    )
-
-
-def _priors(codes: LatentCodes) -> Table:
-    labels = np.array(codes.labels, dtype=str)
-    names, counts = np.unique(labels, return_counts=True)
-    usual = names[counts.argmax()]
-    centre = {name: codes.prior_mean[labels == name].mean(axis=0) for name in names}
-    width = {name: np.exp(codes.prior_log_var[labels == name].mean(axis=0) / 2) for name in names}
-    return Table(
-        title="Where the model places each scenario's codes",
-        columns=["Label", "Windows", "Distance", "Width"],
-        rows=[
-            [
-                _label(name),
-                int(count),
-                rounded(np.linalg.norm((centre[name] - centre[usual]) / width[usual])),
-                rounded(np.mean(width[name] / width[usual])),
-            ]
-            for name, count in zip(names, counts, strict=True)
-        ],
-        note=f"The prior of each label that the history has, measured from that of {_label(usual)} in its "
-        "standard deviations. A stress is expected to lie further out and to be wider.",
-    )
-
-
-def _label(name: str) -> str:
-    return "unlabelled" if name in ("", "None") else spoken(str(name))
-
-
-def _training_chart(curves: pd.DataFrame) -> Iterator[Chart]:
-    shown = curves.reset_index(drop=True).iloc[:: max(len(curves) // MAX_POINTS, 1)]
-    epochs = [float(epoch + 1) for epoch in shown.index]
-    titles = {"reconstruction": "Reconstruction term", "kl": "KL divergence", "beta": "Weight on the KL term"}
-    panels = [
-        Panel(
-            title=title, x_label="Epoch", series=[Series(name="Training", x=epochs, y=numbers(shown[name]))]
-        )
-        for name, title in titles.items()
-        if name in shown and len(shown) > 1
-    ]
-    if panels:
-        yield Chart(title="Training curves", panels=panels)

@@ -5,6 +5,7 @@ variance is therefore taken from a few slow cosine waves, and their number is th
 t distribution (Lazarus, Lewis, Stock and Watson, 2018). Few windows then mean a wide interval.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,6 +82,6 @@ def ratio_interval(own: Floats, other: Floats, overlap: float, confidence: float
 
 def _by_origin(values: Floats) -> Floats:
     """(origins, cells), without the origins that hold nothing."""
-    cells = values.reshape(len(values), -1).astype(float)
+    cells = values.reshape(len(values), math.prod(values.shape[1:])).astype(float)
     kept: Floats = cells[~np.isnan(cells).all(axis=1)]
     return kept

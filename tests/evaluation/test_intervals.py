@@ -41,6 +41,7 @@ def test_too_few_windows_decide_nothing():
     interval = share_interval(np.tile([0.0, 0.0, 1.0], 7), HORIZON, 0.9)
     assert interval.estimate == pytest.approx(1 / 3)
     assert not interval.excludes(0.9)
+    assert np.isnan(share_interval(np.empty(0), HORIZON, 0.9).estimate)
 
 
 def test_a_run_without_a_breach_still_has_an_interval():

@@ -12,7 +12,7 @@ COMPLAINTS = {
     "collapsed latent": "collapsed",
     "latent ignored, KL high": "collapsed",
     "decorrelated": "move together",
-    "decorrelated, in expansion": "does not improve",
+    "decorrelated, in expansion": "did not improve",
     "too narrow (× 0.6)": "too narrow",
     "too wide (× 2)": "too wide",
     "biased (0.75 sd a step)": "biased",

@@ -63,6 +63,12 @@ def test_a_cvae_trained_into_collapse_fails(us_history):
     assert validate("posterior_collapse", context).status == "fail"
 
 
+@pytest.mark.parametrize(("rows", "horizon"), [(18, 4), (18, 13), (40, 13)])
+def test_a_short_history_cannot_pass_a_latent(us_history, rows, horizon):
+    context = context_of(make_generator("cvae", horizon=horizon, epochs=8), us_history.tail(rows), QUICK)
+    assert validate("posterior_collapse", context, min_gain=1e-9).status in ("inconclusive", "fail")
+
+
 def test_a_generator_without_a_latent_is_skipped(us_history):
     assert validate("posterior_collapse", context_of(make_generator("ar"), us_history)).status == "skipped"
 
