@@ -19,6 +19,7 @@ from stresskit.data.labels import Labeller, LabelRule
 from stresskit.data.library import Library, Scenario
 from stresskit.errors import StresskitError
 from stresskit.generators import checks
+from stresskit.generators.autoregression import Autoregression
 from stresskit.generators.basis import Basis
 from stresskit.generators.conditions import PathCondition
 from stresskit.generators.crps import fair_crps
@@ -153,14 +154,16 @@ class Generator(BaseEstimator):  # type: ignore[misc]
             raise StresskitError(f"Windows must have the shape (n, {self.horizon_}, {len(self.variables_)}).")
         return windows.training(self.basis_, y), pd.Index(np.arange(n).repeat(length), name="window")
 
-    def adopt(self, history: pd.DataFrame, basis: Basis, horizon: int) -> None:
+    def adopt(
+        self, history: pd.DataFrame, basis: Basis, horizon: int, gap_model: Autoregression | None = None
+    ) -> None:
         """Take on a fitted history and its coordinates, from `fit` or from a model file."""
         self.history_, self.basis_, self.horizon_ = history, basis, horizon
         self.coordinates_: Coordinates = basis.coordinates
         self.variables_ = basis.coordinates.variables
         rule = LabelRule.parse(self.labels, "labels")
         self.labeller_ = Labeller(rule, self.variables_, periods_per_year(history.index))
-        self.preparation_ = Preparation(history, basis, self.labeller_, horizon)
+        self.preparation_ = Preparation(history, basis, self.labeller_, horizon, gap_model)
 
     def _fit_in_place(self, X: Any, y: Any, library: Library | None, context: Any) -> None:
         self.rng_: np.random.Generator = np.random.default_rng(checks.seed(self.random_state))

@@ -18,6 +18,7 @@ from stresskit.data.coordinates import Coordinates
 from stresskit.data.variables import Variable
 from stresskit.errors import StresskitError
 from stresskit.files import atomic_write
+from stresskit.generators.autoregression import Autoregression
 from stresskit.generators.base import Generator
 from stresskit.generators.basis import Basis
 from stresskit.generators.protocols import CanSave
@@ -36,6 +37,9 @@ def save_model(generator: Generator, path: str | PathLike[str]) -> None:
     basis, index = generator.basis_, pd.PeriodIndex(generator.history_.index)
     arrays = {_OWN + name: array for name, array in generator.get_arrays().items()}
     arrays |= {"history": generator.history_.to_numpy(), "center": basis.center, "loading": basis.loading}
+    if np.isnan(arrays["history"]).any():
+        gap_model = generator.preparation_.gap_model
+        arrays |= {"gaps.coefficients": gap_model.coefficients, "gaps.covariance": gap_model.covariance}
     # safetensors scrambles arrays that are not contiguous.
     arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
     record = {
@@ -68,7 +72,10 @@ def load_model(path: str | PathLike[str], resolve: Callable[[str], type[Generato
         index = pd.PeriodIndex.from_ordinals(ordinals, freq=record["frequency"], name="period")
         history = pd.DataFrame(arrays["history"], index=index, columns=[v.name for v in variables])
         basis = Basis(Coordinates(variables), np.array(record["kept"]), arrays["center"], arrays["loading"])
-        generator.adopt(history, basis, record["horizon"])
+        gap_model = None
+        if "gaps.coefficients" in arrays:
+            gap_model = Autoregression(arrays["gaps.coefficients"], arrays["gaps.covariance"])
+        generator.adopt(history, basis, record["horizon"], gap_model)
         generator.scenarios_ = {name: Support(**support) for name, support in record["scenarios"]}
         generator.empty_labels_, generator.notes_ = record["empty_labels"], record["notes"]
         assert isinstance(generator, CanSave)

@@ -21,6 +21,8 @@ from stresskit.generators.training import Published, Start, Training
 
 FEWEST_START_ROWS = 4
 _COMPLETIONS = 4
+# Older gaps no longer bear on a jump-off, and filling them is most of its cost.
+_START_YEARS = 20
 _EDGE_ROWS = 13
 _EDGE_DRAWS = 128
 
@@ -33,10 +35,11 @@ class Preparation:
     basis: Basis
     labeller: Labeller
     horizon: int
+    stored_gap_model: Autoregression | None = None
 
     @cached_property
     def gap_model(self) -> Autoregression:
-        return fit_gap_model(self._link(self.history), self.basis)
+        return self.stored_gap_model or fit_gap_model(self._link(self.history), self.basis)
 
     @cached_property
     def own_start(self) -> Start:
@@ -71,6 +74,9 @@ class Preparation:
 
     def start(self, history: pd.DataFrame) -> Start:
         levels, edges = self._link(history), None
+        recent = levels[-_START_YEARS * self.labeller.periods_per_year :]
+        if ((~np.isnan(recent)).sum(axis=0) >= FEWEST_START_ROWS).all():
+            levels = recent
         if np.isnan(levels).any():
             gaps = Gaps(levels, self.basis, self.gap_model)
             levels = gaps.expected

@@ -17,7 +17,7 @@ class Start:
     """Where a path jumps off. Gaps in the history hold their expected values."""
 
     states: Floats
-    """`(T, K)`, up to and including the jump-off."""
+    """`(T, K)`: the last twenty years or so, up to and including the jump-off."""
     anchor: Floats
     """The linked levels `(D,)` at the jump-off."""
     edges: Floats | None = None

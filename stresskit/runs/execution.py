@@ -14,6 +14,7 @@ from stresskit.evaluation.results import Outcome, Result
 from stresskit.evaluation.validator import planned_checks, result_of, run_validator
 from stresskit.generators.base import Generator
 from stresskit.generators.paths import FORECAST
+from stresskit.limits import MAX_CELLS_IN_A_RUN
 from stresskit.registry import PluginKind, installed
 from stresskit.runs.inputs import Inputs
 from stresskit.runs.provenance import input_hashes, provenance
@@ -21,8 +22,6 @@ from stresskit.runs.record import GeneratorRecord, RunRecord
 from stresskit.runs.suite import Suite
 from stresskit.scenarios.design import DesignResult, run_design
 from stresskit.workers import Workers
-
-MAX_CELLS_IN_A_RUN = 1_000_000_000
 
 
 def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> RunRecord:

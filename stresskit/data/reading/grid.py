@@ -21,7 +21,6 @@ from stresskit.data.reading.spellings import spelling
 from stresskit.errors import StresskitError
 from stresskit.files import read_text
 
-MAX_CELLS = 25_000_000
 _DELIMITERS = "\t;|,"
 
 
@@ -88,9 +87,9 @@ def from_rows(numbered: Iterable[tuple[int, Sequence[float | str]]], place: str,
 
 
 def check_size(cells: int, place: str) -> None:
-    if cells > MAX_CELLS:
+    if cells > MAX_CELLS_IN_A_TABLE:
         raise StresskitError(
-            f"{place} spans {cells:,} cells, and the limit is {MAX_CELLS:,}. "
+            f"{place} spans {cells:,} cells, and the limit is {MAX_CELLS_IN_A_TABLE:,}. "
             "Copy the series that you need into a file of their own."
         )
 
