@@ -20,6 +20,7 @@ from stresskit.arrays import Integers
 from stresskit.data.reading.spellings import spelling
 from stresskit.errors import StresskitError
 from stresskit.files import read_text
+from stresskit.limits import MAX_CELLS_IN_A_TABLE
 
 _DELIMITERS = "\t;|,"
 
