@@ -165,8 +165,9 @@ class Calibration(Validator):
         elif coverage.excludes(BAND) and abs(coverage.estimate - BAND) > self.coverage_margin:
             fault = "wide" if coverage.estimate > BAND else "narrow"
             yield Concern("warn", f"The ranges are somewhat too {fault}.", evidence, widen)
-        elif not coverage.low >= self.min_coverage:
-            text = "The history is too short to rule out ranges that are much too narrow."
+        elif not coverage.low >= self.min_coverage or coverage.estimate > self.max_coverage:
+            fault = "wide" if coverage.estimate > self.max_coverage else "narrow"
+            text = f"The history is too short to rule out ranges that are much too {fault}."
             yield Concern("inconclusive", text, evidence, "Monitor breaches of the band as data comes in.")
         for side, tail in tails.items():
             if tail.low > TAIL and tail.estimate > (1 - self.min_coverage) / 2:
