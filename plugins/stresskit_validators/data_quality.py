@@ -94,7 +94,7 @@ class DataQuality(Validator):
                 Concern("warn", text, "The paths lack them.", "Supply their history, or drop them.")
             )
         headline = (
-            f"The history runs from {history.index[0]} to {history.index[-1]}. It holds about "
+            f"The history runs from {history.index[0]} to {history.index[-1]}. It holds "
             f"{windows:.1f} independent windows of {context.horizon} periods"
             + ("." if np.isnan(episodes) else f" and {counted(int(episodes), 'episode')} of stress.")
         )

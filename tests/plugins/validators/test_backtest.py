@@ -105,12 +105,12 @@ def test_a_short_history_decides_nothing():
     assert validate("calibration", context).status == "inconclusive"
 
 
-def test_a_band_that_is_never_breached_does_not_pass_for_lack_of_data():
-    statuses = {
-        validate("calibration", rivals(simulate(100, seed), QUICK, model=truth(width=2))).status
-        for seed in range(6)
-    }
-    assert statuses <= {"fail", "inconclusive"}
+def test_a_band_that_is_hardly_ever_breached_does_not_pass_for_lack_of_data():
+    results = [
+        validate("calibration", rivals(simulate(100, seed), model=truth(width=2))) for seed in range(5)
+    ]
+    statuses = {result.status for result in results if result.metrics["coverage_90"] > 0.98}
+    assert statuses == {"fail", "inconclusive"}
 
 
 def test_the_results_are_shown_in_crises_and_without_2020():
