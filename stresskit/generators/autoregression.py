@@ -11,8 +11,6 @@ from scipy.linalg import cho_factor, cho_solve
 
 from stresskit.arrays import Booleans, Floats, Integers
 
-_REWEIGHTINGS = 3
-
 
 @dataclass(frozen=True)
 class Regression:
@@ -83,16 +81,16 @@ class Prior:
 
 
 def fit_autoregression(
-    regression: Regression, prior: Prior, weights: Floats | None = None, tail: float = 5.0
+    regression: Regression, prior: Prior, weights: Floats | None = None, tail: float = 5.0, passes: int = 3
 ) -> Autoregression:
-    """The posterior mode. Rows count by `weights`, and errors have `tail` degrees of freedom."""
+    """The posterior mode after so many reweighting `passes`. Errors have `tail` degrees of freedom."""
     x, width = regression.regressors, regression.targets.shape[1]
     weights = np.ones(len(x)) if weights is None else weights
     counted = weights[:, None] * regression.observed
     surprise = regression.targets - x @ prior.mean
     change = np.zeros_like(prior.mean)
     residuals = surprise - np.median(surprise, axis=0)
-    for _ in range(_REWEIGHTINGS):
+    for _ in range(passes):
         trust = counted * outlier_weights(residuals, counted, tail)
         for k in range(width):
             change[:, k] = _ridge(x, surprise[:, k], trust[:, k], prior.penalty[:, k])

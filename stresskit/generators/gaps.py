@@ -61,7 +61,7 @@ def fit_gap_model(levels: Floats, basis: Basis) -> Autoregression:
 
     def fitted(states: Floats) -> Autoregression:
         regression = Regression.of(states, rows, _ORDER, observed)
-        return fit_autoregression(regression, Prior.minnesota(regression))
+        return fit_autoregression(regression, Prior.minnesota(regression), passes=1)
 
     model = fitted(states)
     for _ in range(_REFITS if np.isnan(levels).any() else 0):
