@@ -34,6 +34,8 @@ def show(table: Table) -> None:
     for row in table.rows:
         grid.add_row(*map(_cell, row))
     console = Console()
+    if not console.is_terminal:
+        console.width = max(console.width, 130)  # A file or a pipe has no edge at which to break words.
     console.print(_text(table.title, "bold"))
     console.print(grid)
     if table.note:

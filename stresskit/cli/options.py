@@ -10,7 +10,8 @@ from stresskit.data.reading.options import ReadOptions
 from stresskit.errors import StresskitError
 
 ReadFlags = Annotated[
-    ReadOptions | None, Parameter(name="*", group="Reading the history", show_default=False)
+    ReadOptions | None,
+    Parameter(name="*", group="Reading the history", show_default=False, consume_multiple=True),
 ]
 """Every option of the reader, as a flag of its own."""
 

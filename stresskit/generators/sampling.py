@@ -199,7 +199,9 @@ class Sampler:
             n = len(draws.values)
             size = effective_sample_size(draws.values, draws.groupings) if draws.groupings else n
             diagnostics["effective_sample_size"] = float(size)
-            if size < n / 10:
+            if self.drawer.fixed is not None and not np.isnan(self.drawer.fixed).any():
+                notes.append("Every value is given, so the paths are all the same.")
+            elif size < n / 10:
                 notes.append(f"The {n:,} paths are related, and worth about {size:,.0f} independent ones.")
         return replace(
             self.template,

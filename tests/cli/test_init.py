@@ -18,6 +18,12 @@ def data(tmp_path, monkeypatch, us_history):
     return history
 
 
+def test_columns_are_listed_after_one_flag():
+    assert main(["init", "history.csv", "--columns", "Unemployment rate", "Real GDP growth"]) == 0
+    suite = read_suite("suite.toml")
+    assert list(read_inputs(suite.data, suite.folder).history) == ["Unemployment rate", "Real GDP growth"]
+
+
 def test_the_suite_finds_its_data_from_another_folder_and_pins_nothing():
     assert (
         main(["init", "history.csv", "--out", "a/suite.toml", "--start", "1980Q1", "--as-of", "2005Q4"]) == 0

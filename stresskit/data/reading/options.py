@@ -20,7 +20,9 @@ class ReadOptions(Settings):
     aggregate: Aggregate | dict[str, Aggregate] = "mean"
     """How finer data becomes one value a period: for all series, or by name with the rest averaged."""
     start: str | int | None = None
+    """The first period to keep."""
     end: str | int | None = None
+    """The last period to keep."""
     day_first: bool | None = None
     """Whether 01/02/2024 is 1 February, where the dates themselves do not tell."""
     decimal: Literal[".", ","] | None = None
