@@ -55,7 +55,9 @@ def file_hash(path: str | os.PathLike[str]) -> str:
 
 def read_text(path: Path) -> str | None:
     """A file's text, in any encoding that editors and spreadsheets save in, or None if it is not text."""
-    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    readings = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"])
+    # Valid UTF-8 is no accident, yet a table with one minus sign in it is ranked as cp1252.
+    decoded = max(readings, key=lambda reading: reading.encoding == "utf_8", default=None)
     return None if decoded is None else str(decoded)
 
 

@@ -4,7 +4,7 @@ import hashlib
 import pytest
 
 from stresskit import StresskitError
-from stresskit.files import atomic_write, file_hash
+from stresskit.files import atomic_write, file_hash, read_text
 
 
 def test_the_file_appears_only_when_whole(tmp_path):
@@ -44,3 +44,10 @@ def test_a_private_file_stays_private_and_a_link_stays_a_link(tmp_path):
 def test_a_folder_is_refused(tmp_path):
     with pytest.raises(StresskitError, match="not a file"), atomic_write(tmp_path):
         pass
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_one_minus_sign_in_a_table_of_numbers_survives(tmp_path, us_history, encoding):
+    text = us_history.iloc[:40].round(1).to_csv(lineterminator="\n").replace(",-", ",−", 1)
+    (tmp_path / "table.csv").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "table.csv") == text
