@@ -1,5 +1,6 @@
 """Thin commands over the Python interface."""
 
+import io
 import sys
 from collections.abc import Sequence
 from enum import IntEnum
@@ -53,6 +54,8 @@ def build_app() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A pipe's encoding may lack a name's letters.
     try:
         status = build_app()(sys.argv[1:] if arguments is None else arguments, exit_on_error=False)
     except CycloptsError:

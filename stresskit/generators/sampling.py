@@ -21,7 +21,7 @@ from stresskit.generators.threads import single_threaded
 
 T = TypeVar("T")
 
-_BATCH_CELLS = 500_000
+_BATCH_CELLS = 800_000
 _PILOT = 1000
 # Below this share, subset simulation is quicker than rejection.
 _RARE = 0.025

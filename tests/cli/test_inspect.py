@@ -1,3 +1,4 @@
+import io
 import re
 
 import numpy as np
@@ -27,3 +28,11 @@ def test_it_applies_a_suites_overrides(tmp_path, capsys):
     (tmp_path / "suite.toml").write_text("[variables.'CPI inflation rate']\nrole = 'none'\n")
     assert main(["inspect", str(tmp_path / "suite.toml")]) == 0
     assert "stagflation" not in capsys.readouterr().out
+
+
+def test_names_that_the_output_cannot_encode_do_not_crash_it(tmp_path, monkeypatch, us_history):
+    us_history.rename(columns={"Unemployment rate": "Chômage"}).to_csv(tmp_path / "history.csv")
+    output = io.BytesIO()
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(output, encoding="ascii", write_through=True))
+    assert main(["inspect", str(tmp_path / "history.csv")]) == 0
+    assert rb"Ch\xf4mage" in output.getvalue()
