@@ -17,6 +17,7 @@ from stresskit.data.variables import Variable
 from stresskit.errors import StresskitError, unknown_name
 
 MIN_OBSERVATIONS = 8
+_MIN_STEPS = 4
 
 Overrides = Mapping[str, Mapping[str, Any] | Variable]
 """Column -> fields of `Variable`. The text "none" clears a field, since TOML has no null."""
@@ -47,10 +48,16 @@ def infer_variables(history: pd.DataFrame, overrides: Overrides | None = None) -
         for name, column in columns.items()
         if (count := np.count_nonzero(~np.isnan(column))) < MIN_OBSERVATIONS
     }
+    left_out |= {
+        name: "its observations are not in consecutive periods"
+        for name, column in columns.items()
+        if name not in left_out and np.count_nonzero(~np.isnan(np.diff(column))) < _MIN_STEPS
+    }
     names = tuple(name for name in columns if name not in left_out)
     if not names:
         raise StresskitError(
-            f"The history is too short: no column has {MIN_OBSERVATIONS} observations. Give more periods."
+            f"The history is too short: no column has {MIN_OBSERVATIONS} observations, "
+            f"{_MIN_STEPS} of them in the period after another. Give more periods, or a lower frequency."
         )
     read, used = read_names(names)
     chosen = {name: chosen.get(name, {}) for name in names}

@@ -54,7 +54,7 @@ def fit_gap_model(levels: Floats, basis: Basis) -> Autoregression:
     observed, rows = ~np.isnan(states), np.arange(_ORDER + 1, len(states))
     rng = np.random.default_rng(0)
     # Until there is a model, a missing state is the nearest observed one plus a typical change.
-    jitter = np.nan_to_num(np.nanstd(np.diff(states, axis=0), axis=0), nan=1.0)
+    jitter = np.array([np.diff(column[~np.isnan(column)]).std() for column in states.T])
     states = np.where(
         observed, states, _interpolated(states) + jitter * rng.standard_normal(states.shape) / 2
     )

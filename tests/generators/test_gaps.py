@@ -57,3 +57,11 @@ def test_rows_before_a_late_start_are_used_or_named(economy, fit_economy):
         fit_economy("cvae", table, epochs=5).sample(500).values[:, -1, 0].std() for table in (late, altered)
     ]
     assert spread[1] > 1.3 * spread[0]
+
+
+def test_a_yearly_series_in_a_quarterly_table_is_left_out_by_name(economy, fit_economy):
+    table = economy[0].copy()
+    table.loc[table.index.quarter < 4, "index"] = np.nan
+    generator = fit_economy(table=table)
+    assert "index" not in generator.sample(1).variables
+    assert "Left out 'index'" in " ".join(generator.notes_)
