@@ -45,14 +45,6 @@ class Constraints:
         weights = counted[:, :, None] * basis.response.T[columns, None, :]
         return cls(weights, (fixed - basis.trend(anchor, len(fixed)))[steps, columns])
 
-    @classmethod
-    def of_states(cls, fixed: Floats) -> "Constraints":
-        """From states `(H, K)`, NaN where free."""
-        cells = np.flatnonzero(~np.isnan(fixed))
-        weights = np.zeros((len(cells), fixed.size))
-        weights[np.arange(len(cells)), cells] = 1
-        return cls(weights.reshape(-1, *fixed.shape), fixed.ravel()[cells])
-
     def misses(self, states: Floats) -> Floats:
         """`(n, m)`: what each path lacks to meet the targets."""
         flat = self.weights.reshape(len(self.targets), -1)
