@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stresskit.arrays import Floats
 from stresskit.data.reading.dates import ordinals, span, unit_of
 from stresskit.data.reading.frequency import join
 from stresskit.data.reading.options import ReadOptions
@@ -57,6 +58,13 @@ def periods_per_year(index: pd.Index) -> int:
     if freq is None or freq.n != 1 or freq.rule_code[:2] not in _PER_YEAR:
         raise _too_fine()
     return _PER_YEAR[freq.rule_code[:2]]
+
+
+def last_values(history: pd.DataFrame) -> Floats:
+    """The latest value of each column, as a ragged last row lacks some."""
+    values = history.to_numpy()
+    latest: Floats = values[-1 - np.isfinite(values[::-1]).argmax(axis=0), np.arange(values.shape[1])]
+    return latest
 
 
 def as_period(text: object, freq: Any) -> pd.Period:

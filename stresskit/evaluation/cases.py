@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stresskit.arrays import Floats
+from stresskit.data.history import last_values
 from stresskit.data.labels import Labeller, Measures
 from stresskit.data.variables import Variable
 from stresskit.evaluation.context import Context
@@ -37,7 +38,7 @@ class Case:
     @property
     def jump_off(self) -> Floats:
         """The last known value of each variable."""
-        return np.asarray(self.history.ffill().iloc[-1], float)
+        return last_values(self.history)
 
     @property
     def median(self) -> Floats:

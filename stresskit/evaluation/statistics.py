@@ -27,6 +27,12 @@ def mean_of(values: Floats, axis: int | tuple[int, ...] | None = None) -> Floats
     return ratio(np.where(known, values, 0).sum(axis=axis, dtype=float), known.sum(axis=axis))
 
 
+def percentile_of(value: Floats, sample: Floats) -> Floats:
+    """Ties count half, so that a rate on its floor is not the forecast's most extreme."""
+    share: Floats = 50 * ((sample < value).mean(axis=0) + (sample <= value).mean(axis=0))
+    return share
+
+
 def quantiles_of(values: Floats, levels: list[float]) -> Floats:
     """(levels, ..., columns) quantiles over the rows of (..., rows, columns), all columns at once."""
     ordered = np.sort(values, axis=-2)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from stresskit.arrays import Floats
+from stresskit.data.history import last_values
 from stresskit.data.labels import Labeller
 from stresskit.errors import StresskitError
 from stresskit.generators.conditions import Condition
@@ -14,13 +14,6 @@ from stresskit.generators.paths import Paths
 
 Score = Callable[[Paths], Floats]
 """A number for each path, higher for a worse one."""
-
-
-def last_values(history: pd.DataFrame) -> Floats:
-    """The latest value of each column, as a ragged last row lacks some."""
-    values = history.to_numpy()
-    latest: Floats = values[-1 - np.isfinite(values[::-1]).argmax(axis=0), np.arange(values.shape[1])]
-    return latest
 
 
 def _need_roles(labeller: Labeller) -> None:

@@ -12,12 +12,13 @@ import numpy as np
 
 from stresskit.arrays import Floats
 from stresskit.data.coordinates import Coordinates
+from stresskit.data.history import last_values
 from stresskit.data.labels import Labeller
 from stresskit.errors import StresskitError
 from stresskit.generators.base import Generator
 from stresskit.generators.conditions import PathCondition
 from stresskit.generators.paths import Paths
-from stresskit.scenarios.ranking import Between, Depth, last_values
+from stresskit.scenarios.ranking import Between, Depth
 
 _MOST_AVERAGED = 4_000
 _STEPS = 60

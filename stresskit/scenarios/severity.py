@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from stresskit.arrays import Floats
+from stresskit.data.history import last_values
 from stresskit.data.labels import Labeller
 from stresskit.data.library import Library
 from stresskit.errors import StresskitError
+from stresskit.evaluation.statistics import percentile_of
 from stresskit.generators.base import Generator
 from stresskit.generators.paths import Paths
-from stresskit.scenarios.ranking import Between, Depth, Score, as_score, last_values
+from stresskit.scenarios.ranking import Between, Depth, Score, as_score
 from stresskit.scenarios.settings import RAREST_SEVERITY
 
 _DRAWS = 20_000
@@ -54,7 +56,7 @@ def extremes(path: Paths, forecast: Paths) -> pd.DataFrame:
     for name, pick, locate in (("peak", np.max, np.argmax), ("trough", np.min, np.argmin)):
         columns[name] = pick(values, axis=0)
         columns[f"{name} period"] = path.periods[locate(values, axis=0)]
-        columns[f"{name} percentile"] = _percentile(columns[name], pick(forecast.values, axis=1))
+        columns[f"{name} percentile"] = percentile_of(columns[name], pick(forecast.values, axis=1))
     return pd.DataFrame(columns, index=pd.Index(path.variables, name="variable"))
 
 
@@ -87,12 +89,6 @@ def _only(path: Paths) -> Floats:
         raise StresskitError(f"This takes one path, not {len(path):,}. Reduce them with `representative`.")
     values: Floats = path.values[0]
     return values
-
-
-def _percentile(value: Floats, sample: Floats) -> Floats:
-    """Ties count half, so that a rate on its floor is not the forecast's most extreme."""
-    share: Floats = 50 * ((sample < value).mean(axis=0) + (sample <= value).mean(axis=0))
-    return share
 
 
 Stretch = tuple[str, str, Floats, Floats]
@@ -137,5 +133,5 @@ def _measures(values: Floats, start: Floats, labeller: Labeller, depths: Floats)
     if known - {"inflation"}:
         row["periods to worst"] = int(found.worst_step[0]) + 1
         row["depth"] = float(found.severe[0])
-        row["percentile"] = float(_percentile(found.severe[0], depths))
+        row["percentile"] = float(percentile_of(found.severe[0], depths))
     return row

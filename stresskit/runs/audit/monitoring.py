@@ -14,6 +14,7 @@ from stresskit.data.library import Scenario
 from stresskit.data.reading import read_history
 from stresskit.data.vintage import align
 from stresskit.errors import StresskitError
+from stresskit.evaluation.statistics import percentile_of
 from stresskit.exhibits import Cell, Table
 from stresskit.generators.paths import FORECAST
 from stresskit.runs.audit.integrity import intact_manifest
@@ -49,7 +50,7 @@ def monitor(run: str | os.PathLike[str], history: pd.DataFrame) -> Monitor:
         index=pd.MultiIndex.from_product([actual.index, actual.columns], names=["period", "variable"])[
             seen.ravel()
         ],
-    ).assign(percentile=50 * ((draws[FORECAST] < outcome).mean(0) + (draws[FORECAST] <= outcome).mean(0)))
+    ).assign(percentile=percentile_of(outcome, draws[FORECAST]))
     triggers = _triggers(_reach(draws[FORECAST], band), _reach(outcome, band), settings)
     tables = [_by_variable(cells, settings.band), _by_scenario(draws, outcome, settings.band), triggers]
     return Monitor(cells, tables, [str(row[0]) for row in triggers.rows if row[-1] == "breached"], notes)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from stresskit.charts import fan_chart
+from stresskit.data.history import last_values
 from stresskit.data.variables import Variable
 from stresskit.exhibits import Cell, Chart
 from stresskit.generators.paths import FORECAST, Paths
@@ -156,9 +157,7 @@ def _severity_rows(record: RunRecord) -> Iterator[list[Cell]]:
     if record.subject.fitted is None:
         return
     measured = {
-        (key, name): g.fitted.labeller_.measure(
-            paths.values, paths.history[paths.variables].ffill().to_numpy()[-1]
-        )
+        (key, name): g.fitted.labeller_.measure(paths.values, last_values(paths.history[paths.variables]))
         for key, g in record.generators.items()
         for name, paths in g.paths.items()
         if g.fitted is not None
