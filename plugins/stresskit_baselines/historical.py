@@ -10,7 +10,7 @@ from stresskit.generators.base import Generator
 from stresskit.generators.checks import whole_number
 from stresskit.generators.support import Description
 from stresskit.generators.training import Start, Training
-from stresskit_baselines.linear import is_level, note_rows_used
+from stresskit_baselines.linear import note_rows_used
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -21,13 +21,13 @@ class Historical(Generator):
     def _fit(self, training: Training) -> None:
         regression = training.complete_regression(1, 8)
         self._mean_block()
-        self.moves_: Floats = regression.targets - regression.regressors[:, :-1] * is_level(self)
+        self.moves_: Floats = regression.targets - regression.regressors[:, :-1] * self.basis_.is_level
         note_rows_used(self, training, regression)
 
     def _simulate(self, n: int, start: Start, scenario: str | None, rng: np.random.Generator) -> Floats:
         rows = rng.integers(len(self.moves_), size=(self.horizon_, n))
         continues = rng.random(rows.shape) > 1 / self._mean_block()
-        carried = is_level(self)
+        carried = self.basis_.is_level
         states = np.empty((self.horizon_, n, len(carried)))
         state = start.states[-1]
         for step in range(self.horizon_):

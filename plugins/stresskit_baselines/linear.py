@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from stresskit.arrays import Floats
 from stresskit.generators.autoregression import Regression
 from stresskit.generators.base import Generator
@@ -47,10 +45,3 @@ def note_rows_used(generator: Generator, training: Training, regression: Regress
         generator.notes_.append(
             f"Needs complete rows, so it was fitted on {len(regression.rows)} periods from {first} to {last}."
         )
-
-
-def is_level(generator: Generator) -> Floats:
-    """1 for each state that is a level, and 0 for one that is already a change or a growth rate."""
-    return np.array(
-        [not v.differenced and v.kind != "growth_rate" for v in generator.basis_.variables], float
-    )

@@ -10,7 +10,7 @@ from stresskit.generators.checks import whole_number
 from stresskit.generators.dynamics import square_root
 from stresskit.generators.support import Description
 from stresskit.generators.training import Training
-from stresskit_baselines.linear import LinearGenerator, is_level
+from stresskit_baselines.linear import LinearGenerator
 from stresskit_baselines.var import MOST_LAGS
 
 
@@ -40,7 +40,7 @@ class AR(LinearGenerator):
 class RandomWalk(LinearGenerator):
     def _fit(self, training: Training) -> None:
         regression = training.regression(1)
-        walks = is_level(self)
+        walks = self.basis_.is_level
         coefficients = np.vstack([np.diag(walks), np.zeros(len(walks))])
         self.coefficients_, self.impact_ = coefficients[None], _impact(regression, coefficients)
 

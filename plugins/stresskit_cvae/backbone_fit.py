@@ -43,7 +43,7 @@ class Kinds:
     @classmethod
     def of(cls, basis: Basis) -> "Kinds":
         variables = basis.variables
-        level = np.array([not v.differenced and v.kind != "growth_rate" for v in variables])
+        level = basis.is_level
         rate = np.array([v.kind == "interest_rate" and v.base is None for v in variables])
         prices = np.array([v.category == "prices" or v.role == "inflation" for v in variables])
         asset = np.array([v.category in ("equity", "exchange_rate", "commodity") for v in variables])

@@ -60,6 +60,11 @@ class Basis:
     def differenced(self) -> Booleans:
         return self.coordinates.differenced[self.kept]
 
+    @property
+    def is_level(self) -> Booleans:
+        """Whether each state is a level, as opposed to a change or a growth rate."""
+        return np.array([not v.differenced and v.kind != "growth_rate" for v in self.variables])
+
     @cached_property
     def projection(self) -> Floats:
         """How states `(K,)` respond to changes `(D,)`."""
