@@ -117,8 +117,7 @@ class Scenarios(Validator):
             *coherence.judge_spreads(case, self.max_inflation_gap),
         ]
         metrics = {"fastest_move": max(fastest.values(), default=np.nan)}
-        drivers = [i for role, i in case.labeller.roles.items() if role != "inflation"]
-        if np.isnan(case.values[..., drivers]).all():
+        if np.isnan(case.values[..., case.labeller.drivers]).all():
             text = "The severity cannot be measured."
             concerns.append(Concern("inconclusive", text, "It lacks unemployment and output.", "Add either."))
             return conclude("", concerns, metrics, [])

@@ -87,8 +87,13 @@ class Labeller:
         self.onset_steps = max(1, round(rule.onset_years * periods_per_year))
 
     @property
+    def drivers(self) -> list[int]:
+        """The columns from which severity is read."""
+        return [i for role, i in self.roles.items() if role != "inflation"]
+
+    @property
     def available(self) -> bool:
-        return "unemployment" in self.roles or "output" in self.roles
+        return bool(self.drivers)
 
     @property
     def scenarios(self) -> tuple[str, ...]:
@@ -166,8 +171,7 @@ class Labeller:
         count = len(values) - horizon
         if self.available and count > 0:
             following = values[np.arange(count)[:, None] + np.arange(1, horizon + 1)]
-            drivers = [i for role, i in self.roles.items() if role != "inflation"]
-            readable = ~np.isnan(values[:count, drivers]).all(axis=1)
+            readable = ~np.isnan(values[:count, self.drivers]).all(axis=1)
             labels[:count][readable] = self.label(following, values[:count])[readable].tolist()
         return pd.Series(labels, index=history.index, name="label", dtype=object)
 
