@@ -16,7 +16,7 @@ from stresskit.generators.expansion import ConditionalSource
 from stresskit.generators.linear import LinearSource
 from stresskit.generators.particles import effective_sample_size, standard_normal
 from stresskit.generators.paths import Paths
-from stresskit.generators.selection import RAREST, subset_simulation
+from stresskit.generators.selection import RAREST, NoPath, subset_simulation
 from stresskit.generators.threads import single_threaded
 
 T = TypeVar("T")
@@ -164,7 +164,7 @@ class Sampler:
             rng,
         )
         if rare is None:
-            raise StresskitError(
+            raise NoPath(
                 f"No path meets {self._wanted()}: under this model that is impossible, or rarer than "
                 f"{RAREST:g}. Check the conditions against each other, the bounds and the given values."
             )

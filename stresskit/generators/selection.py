@@ -6,12 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from stresskit.arrays import Floats, Integers
+from stresskit.errors import StresskitError
 from stresskit.generators.particles import Lineage, Mover, standard_normal
 
 RAREST = 1e-12
 _KEPT_SHARE = 0.1
 _MOVES = 8
 _FINAL_MOVES = 40
+
+
+class NoPath(StresskitError):
+    """The conditions are impossible under the model, or rarer than `RAREST`."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from stresskit.generators import checks
 from stresskit.generators.base import Generator
 from stresskit.generators.paths import Paths
 from stresskit.generators.protocols import CanCondition
-from stresskit.generators.selection import RAREST
+from stresskit.generators.selection import RAREST, NoPath
 from stresskit.scenarios.ranking import Between, Score
 from stresskit.scenarios.representative import blend
 
@@ -123,9 +123,7 @@ def _directed_searches(
     for seed in seeds:
         try:
             searches.append(generator.sample(500, given=given, conditions=[breach], random_state=seed))
-        except StresskitError as refusal:
-            if not str(refusal).startswith("No path meets"):
-                raise
+        except NoPath:
             if not searches:
                 break
     return searches
