@@ -32,3 +32,8 @@ def answer_of(outcome: Answer | Failure) -> Answer:
 def seed_for(seed: int, *purpose: str | int) -> int:
     """A seed that depends on the run's seed and on what it is for, not on the order of the work."""
     return int(np.random.SeedSequence([seed, *repr(purpose).encode()]).generate_state(1)[0]) % 2**31
+
+
+def seed_for_paths(seed: int, scenario: str | None) -> int:
+    """The run and its design share it, so that the design's losses are those of the run's path files."""
+    return seed_for(seed, "paths", scenario or "")

@@ -15,7 +15,7 @@ from stresskit.data.history import as_history, periods_per_year
 from stresskit.data.labels import Episode, Labeller, LabelRule
 from stresskit.data.library import Library
 from stresskit.errors import StresskitError
-from stresskit.evaluation.attempts import Failure, answer_of, attempt, seed_for
+from stresskit.evaluation.attempts import Failure, answer_of, attempt, seed_for_paths
 from stresskit.evaluation.rolling import Arrays, Backtest, Piece, join, score_piece
 from stresskit.evaluation.schedule import Schedule
 from stresskit.evaluation.yardstick import Yardstick
@@ -114,7 +114,7 @@ class Context:
     def paths(self, name: str, scenario: str | None = None) -> Paths:
         """The run's sample from the end of the history. `scenario=None` is the forecast."""
         if (name, scenario) not in self._paths:
-            generator, seed = self.fitted(name), seed_for(self.seed, "paths", scenario or "")
+            generator, seed = self.fitted(name), seed_for_paths(self.seed, scenario)
             self._paths[name, scenario] = attempt(
                 "sampling", lambda: generator.sample(self.n_paths, scenario=scenario, random_state=seed)
             )

@@ -7,7 +7,7 @@ from typing import Any
 
 from stresskit.data.library import Library
 from stresskit.errors import StresskitError, unknown_name
-from stresskit.evaluation.attempts import Failure, answer_of, attempt, seed_for
+from stresskit.evaluation.attempts import Failure, answer_of, attempt, seed_for, seed_for_paths
 from stresskit.generators.base import Generator
 from stresskit.generators.paths import FORECAST, Paths
 from stresskit.scenarios import loss_parts, parts
@@ -103,8 +103,7 @@ class _Designer:
         )
 
     def _sample(self, case: Case, generator: Generator | None = None, n: int | None = None) -> Paths:
-        # The run's own seed for the scenario, so that the losses are those of its path files.
-        seed = seed_for(self.seed, "paths", "" if case.name == FORECAST else case.name)
+        seed = seed_for_paths(self.seed, None if case.name == FORECAST else case.name)
         return case.sample(generator or self.subject, n or self.n, seed)
 
     def _add(self, case: Case) -> None:
