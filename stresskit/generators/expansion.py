@@ -14,6 +14,7 @@ from scipy.optimize import brentq
 from stresskit.arrays import Floats, Integers
 from stresskit.errors import StresskitError
 from stresskit.generators.basis import Basis
+from stresskit.generators.dynamics import Dynamics
 from stresskit.generators.linear import LinearSource, pick
 from stresskit.generators.particles import Lineage, Mover, standard_normal
 from stresskit.limits import MAX_GIVEN_CELLS
@@ -96,27 +97,25 @@ class ConditionalSource:
         misses = self.constraints.misses(self.source.simulate(dynamics, hidden, shocks))
         used = np.unique(chosen)
         for part in np.array_split(used, -(-len(used) // self._chunk)):
-            responses, covariances = self._responses(self.particles[part])[1:]
+            responses, covariances = self._responses(self.source.dynamics(self.particles[part]), len(part))
             for particle, response, covariance in zip(part, responses, covariances, strict=True):
                 own = chosen == particle
                 shocks[own] += dposv(covariance, misses[own].T)[1].T.astype(np.float32) @ response
         return self.source.simulate(dynamics, hidden, shocks)
 
-    def _responses(self, hidden: Floats) -> tuple[Floats, Floats, Floats]:
-        """For each row: the misses with no shocks, their response to the shocks, and their covariance."""
-        dynamics = self.source.dynamics(hidden)
-        calm = self.source.simulate(dynamics, hidden, np.zeros((len(hidden), self.source.shock_size)))
-        response = dynamics.sensitivity(self._weights, len(hidden)).reshape(
-            len(hidden), len(self._weights), -1
-        )
+    def _responses(self, dynamics: Dynamics, count: int) -> tuple[Floats, Floats]:
+        """For each of `count` paths: how its misses respond to the shocks, and their covariance."""
+        response = dynamics.sensitivity(self._weights, count).reshape(count, len(self._weights), -1)
         covariance = (response @ response.swapaxes(1, 2)) + 1e-5 * np.eye(len(self._weights))
-        return self.constraints.misses(calm), response, covariance
+        return response, covariance
 
     def _log_likelihood(self, hidden: Floats) -> Floats:
         result = []
         for part in np.array_split(hidden, -(-len(hidden) // self._chunk)):
-            misses, _, covariances = self._responses(part)
-            for miss, covariance in zip(misses, covariances, strict=True):
+            dynamics = self.source.dynamics(part)
+            calm = self.source.simulate(dynamics, part, np.zeros((len(part), self.source.shock_size)))
+            _, covariances = self._responses(dynamics, len(part))
+            for miss, covariance in zip(self.constraints.misses(calm), covariances, strict=True):
                 root, solved, failed = dposv(covariance, miss)
                 result.append(-1e30 if failed else -miss @ solved / 2 - np.log(root.diagonal()).sum())
         return np.array(result)
