@@ -85,6 +85,7 @@ def design(
     """
     from stresskit.exhibits import Table
     from stresskit.files import read_toml
+    from stresskit.generators.paths import FORECAST
     from stresskit.runs.suite import DataSettings, RunSettings, Sections, located
     from stresskit.scenarios.design import run_design
 
@@ -110,7 +111,7 @@ def design(
     generator = stresskit.load(model)
     places = library or located(DataSettings.parse(sections.data, "[data]").library, folder)
     published = stresskit.read_scenarios(places).known_at(generator.history_.index[-1]) if places else None
-    names = run.scenarios and [each for each in run.scenarios if each != "forecast"]
+    names = run.scenarios and [each for each in run.scenarios if each != FORECAST]
     result = run_design(tables, generator, published, folder, run.paths, run.seed, names)
     files = result.write(out, overwrite) if out else []
     for part in result.parts:

@@ -5,6 +5,7 @@ from typing import get_args
 
 from stresskit.evaluation.results import Result, Status, Use
 from stresskit.exhibits import Data
+from stresskit.prose import counted
 
 WORST_FIRST: tuple[Status, ...] = ("fail", "error", "inconclusive", "warn", "pass", "skipped")
 _PHRASES: dict[Status, str] = {
@@ -52,9 +53,7 @@ def _use_verdict(results: Sequence[Result]) -> Verdict:
 def _verdict(results: Sequence[Result]) -> Verdict:
     run = [result for result in results if result.status != "skipped"]
     passed = sum(result.status == "pass" for result in run)
-    sentences = [
-        f"Passed {passed} of {len(run)} test{'s' * (len(run) != 1)} outright." if run else "No test was run."
-    ]
+    sentences = [f"Passed {passed} of {counted(len(run), 'test')} outright." if run else "No test was run."]
     for status, phrase in _PHRASES.items():
         if titles := [result.title for result in results if result.status == status]:
             sentences.append(f"{phrase}: {'; '.join(titles)}.")

@@ -12,6 +12,7 @@ import pandas as pd
 
 from stresskit.arrays import Floats
 from stresskit.errors import StresskitError
+from stresskit.prose import spoken
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -79,7 +80,7 @@ class Paths:
 
     def _repr_html_(self) -> str:
         median = pd.DataFrame(np.median(self.values, axis=0), index=self.periods, columns=self.variables)
-        facts = [f"{name.replace('_', ' ')}: {value:.4g}" for name, value in self.diagnostics.items()]
+        facts = [f"{spoken(name)}: {value:.4g}" for name, value in self.diagnostics.items()]
         lines = [f"{repr(self)[1:-1]}. The table shows the medians.", *facts, *self.notes]
         return "".join(f"<p>{escape(line)}</p>" for line in lines) + median.to_html(
             float_format="{:.4g}".format
