@@ -11,7 +11,7 @@ import pandas as pd
 from benchmarks.datasets import HORIZON, Dataset, fed
 from benchmarks.peers import BankOfEngland, Contender, PlainVAR, Product, ResampledAR
 from stresskit.arrays import Floats
-from stresskit.generators.crps import fair_crps
+from stresskit.statespace.scoring import fair_crps
 
 
 @dataclass(frozen=True)

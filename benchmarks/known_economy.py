@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.linalg import solve_discrete_lyapunov
 
 from stresskit.generators.base import Generator
-from stresskit.generators.dynamics import Dynamics
 from stresskit.generators.protocols import LatentCodes
+from stresskit.statespace.dynamics import Dynamics
 
 _PLAIN = {"transform": "none", "lower": "none", "upper": "none", "role": "none"}
 VARIABLES = {

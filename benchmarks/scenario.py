@@ -14,7 +14,7 @@ from benchmarks.forecast import geometric_mean
 from benchmarks.peers import BankOfEngland, PlainVAR
 from stresskit.arrays import Floats
 from stresskit.data.library import Library, Scenario
-from stresskit.generators.crps import fair_crps
+from stresskit.statespace.scoring import fair_crps
 
 YEARS = (2019, 2022, 2024, 2025)
 SEVERE = "severely_adverse"

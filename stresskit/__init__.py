@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any
 from stresskit.errors import PluginError, StresskitError
 
 if TYPE_CHECKING:
+    from stresskit.data.library.files import read_scenario, read_scenarios
     from stresskit.data.reading import read_history
-    from stresskit.data.scenario_files import read_scenario, read_scenarios
+    from stresskit.expressions.conditions import Condition
     from stresskit.generators.base import Generator
-    from stresskit.generators.conditions import Condition
     from stresskit.generators.paths import Paths
+    from stresskit.generators.table import TableGenerator
     from stresskit.hookspecs import hookimpl
     from stresskit.registry import load, make_generator
     from stresskit.runs.audit.comparison import compare
-    from stresskit.runs.audit.integrity import verify
     from stresskit.runs.audit.monitoring import monitor
+    from stresskit.runs.audit.verify import verify
     from stresskit.runs.check import check
     from stresskit.runs.runner import run
 
@@ -26,6 +27,7 @@ __all__ = [
     "Paths",
     "PluginError",
     "StresskitError",
+    "TableGenerator",
     "check",
     "compare",
     "hookimpl",
@@ -43,9 +45,10 @@ _IMPORTED_AT = time.time()
 
 # Imported on first use, so that the command line starts without pandas or scikit-learn.
 _HOMES = {
-    "Condition": "generators.conditions",
+    "Condition": "expressions.conditions",
     "Generator": "generators.base",
     "Paths": "generators.paths",
+    "TableGenerator": "generators.table",
     "check": "runs.check",
     "compare": "runs.audit.comparison",
     "hookimpl": "hookspecs",
@@ -53,10 +56,10 @@ _HOMES = {
     "make_generator": "registry",
     "monitor": "runs.audit.monitoring",
     "read_history": "data.reading",
-    "read_scenario": "data.scenario_files",
-    "read_scenarios": "data.scenario_files",
+    "read_scenario": "data.library.files",
+    "read_scenarios": "data.library.files",
     "run": "runs.runner",
-    "verify": "runs.audit.integrity",
+    "verify": "runs.audit.verify",
 }
 
 if not TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 def listed(names: Iterable[str], limit: int = 5) -> str:
     """Such as "a, b and c", or "a, b and 7 more"."""
-    items = list(names)
+    items = list(dict.fromkeys(names))
     if len(items) > limit:
         items = [*items[: limit - 1], f"{len(items) - limit + 1} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

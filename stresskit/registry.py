@@ -118,9 +118,16 @@ def configure_generator(generator: Generator, name: str, params: Mapping[str, An
 
 def load(path: str | PathLike[str]) -> Generator:
     """The fitted generator in a model file. Only the classes of installed plugins are ever imported."""
-    from stresskit.generators.model_file import load_model
+    from stresskit.generators.model_file import read_model_file
 
-    return load_model(path, _saved_class)
+    record, arrays = read_model_file(path)
+    kind = _saved_class(record["class"])
+    try:
+        return kind.restored(record, arrays)
+    except (AssertionError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        raise StresskitError(
+            f"{path} does not fit the installed {record['class']} ({error!r}). Upgrade it, or fit again."
+        ) from error
 
 
 def _saved_class(target: str) -> type[Generator]:

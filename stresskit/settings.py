@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from stresskit.errors import StresskitError, unknown_name
+from stresskit.errors import BadSetting, unknown_name
 
 
 class Settings(BaseModel):
@@ -15,7 +15,7 @@ class Settings(BaseModel):
 
     @classmethod
     def parse(cls, values: Mapping[str, Any] | Self | None, where: str) -> Self:
-        """Build the settings, or raise a `StresskitError` that names `where` and the key."""
+        """Build the settings, or raise a `BadSetting` that names `where` and the key."""
         if isinstance(values, cls):
             return values
         if isinstance(values, Mapping):
@@ -29,4 +29,4 @@ class Settings(BaseModel):
                 f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")
                 for problem in error.errors()
             )
-            raise StresskitError(f"Bad setting in {where}: {'; '.join(problems)}.") from None
+            raise BadSetting(f"Bad setting in {where}: {'; '.join(problems)}.") from None

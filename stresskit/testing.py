@@ -20,8 +20,8 @@ from stresskit.evaluation.schedule import Schedule
 from stresskit.evaluation.validator import Validator, run_validator
 from stresskit.exhibits import Chart, HeatMap, Panel, Series, Table
 from stresskit.generators.base import Generator
-from stresskit.generators.model_file import load_model
-from stresskit.generators.protocols import CanCondition, CanSave, HasLatent
+from stresskit.generators.model_file import read_model_file
+from stresskit.generators.protocols import CanSave, HasLatent
 from stresskit.runs.document import model
 from stresskit.runs.document.reporter import Reporter
 
@@ -147,12 +147,12 @@ def _check_saving(fitted: Generator) -> None:
     if isinstance(fitted, CanSave):
         with TemporaryDirectory() as folder:
             fitted.save(Path(folder, "model.safetensors"))
-            loaded = load_model(Path(folder, "model.safetensors"), lambda _: type(fitted))
+            loaded = type(fitted).restored(*read_model_file(Path(folder, "model.safetensors")))
         _require(np.array_equal(_draw(fitted), _draw(loaded)), "a loaded model must give the same paths")
 
 
 def _check_conditioning(fitted: Generator) -> None:
-    if isinstance(fitted, CanCondition):
+    if fitted.holds_values:
         free = fitted.sample(1, random_state=1)
         given = pd.DataFrame({free.variables[0]: free.values[0, :2, 0]}, index=free.periods[:2])
         held = fitted.sample(_PATHS, given=given, random_state=1).values[:, :2, 0]
@@ -163,7 +163,7 @@ def _check_latent(fitted: Generator) -> None:
     if isinstance(fitted, HasLatent):
         history = fitted.history_
         codes = fitted.encode(history)
-        shape = (len(codes.mean), _HORIZON, history.shape[1])
+        shape = (len(codes.mean), fitted.window_length(), len(fitted.basis_.coordinates.variables))
         _require(fitted.reconstruct(history, codes.mean).shape == shape, "reconstruct must match encode")
         _require(len(fitted.elbo_terms(history)) == len(codes.mean), "elbo_terms must match encode")
 

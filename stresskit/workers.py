@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import os
-import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import joblib
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-from threadpoolctl import ThreadpoolController
 
 from stresskit.errors import PluginError, StresskitError
+from stresskit.threads import single_threaded
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -135,15 +134,8 @@ class Workers:
 
 
 def _on_one_thread(function: Callable[[Item], Answer], item: Item) -> Answer:
-    # The order of a threaded sum, and so its last digits, depends on the number of threads.
-    with _thread_pools(len(sys.modules)).limit(limits=1):
+    with single_threaded():
         return function(item)
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(modules_imported: int) -> Any:
-    """Finding them takes milliseconds, and only an import can add one."""
-    return ThreadpoolController()
 
 
 def _end_with_parent(parent: int) -> None:

@@ -1,6 +1,6 @@
 """The challengers: established generators that a new one has to beat."""
 
-from stresskit.hookspecs import hookimpl
+from stresskit import hookimpl
 
 
 @hookimpl

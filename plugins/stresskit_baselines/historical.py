@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stresskit.arrays import Floats
-from stresskit.generators.base import Generator
-from stresskit.generators.checks import whole_number
-from stresskit.generators.support import Description
-from stresskit.generators.training import Start, Training
+from stresskit import Generator
+from stresskit.api import Floats
+from stresskit.api.generators import Description, whole_number
+from stresskit.statespace import Start, Training
 from stresskit_baselines.linear import note_rows_used
 
 

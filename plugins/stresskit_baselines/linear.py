@@ -2,12 +2,9 @@
 
 from collections.abc import Mapping
 
-from stresskit.arrays import Floats
-from stresskit.generators.autoregression import Regression
-from stresskit.generators.base import Generator
-from stresskit.generators.dynamics import Dynamics
-from stresskit.generators.linear import pick
-from stresskit.generators.training import Start, Training
+from stresskit import Generator
+from stresskit.api import Floats
+from stresskit.statespace import Dynamics, Regression, Start, Training, pick
 
 
 class LinearGenerator(Generator):
@@ -41,7 +38,7 @@ class LinearGenerator(Generator):
 def note_rows_used(generator: Generator, training: Training, regression: Regression) -> None:
     """Say which periods a generator that needs complete rows could use."""
     if training.is_one_history and not training.observed[1:].all():
-        first, last = generator.history_.index[regression.rows[[0, -1]]]
+        first, last = generator.preparation_.history.index[regression.rows[[0, -1]]]
         generator.notes_.append(
             f"Needs complete rows, so it was fitted on {len(regression.rows)} periods from {first} to {last}."
         )

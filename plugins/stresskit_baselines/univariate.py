@@ -4,12 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stresskit.arrays import Floats
-from stresskit.generators.autoregression import Regression
-from stresskit.generators.checks import whole_number
-from stresskit.generators.dynamics import square_root
-from stresskit.generators.support import Description
-from stresskit.generators.training import Training
+from stresskit.api import Floats
+from stresskit.api.generators import Description, whole_number
+from stresskit.statespace import Regression, Training, square_root
 from stresskit_baselines.linear import LinearGenerator
 from stresskit_baselines.var import MOST_LAGS
 

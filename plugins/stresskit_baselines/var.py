@@ -5,12 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from stresskit.errors import unknown_name
-from stresskit.generators.autoregression import Regression
-from stresskit.generators.checks import whole_number
-from stresskit.generators.dynamics import square_root
-from stresskit.generators.support import Description
-from stresskit.generators.training import Training
+from stresskit.api import unknown_name
+from stresskit.api.generators import Description, whole_number
+from stresskit.statespace import Regression, Training, square_root
 from stresskit_baselines.linear import LinearGenerator, note_rows_used
 
 _CRITERIA = ("aic", "bic", "hqic")

@@ -1,6 +1,6 @@
 """The conditional variational autoencoder."""
 
-from stresskit.hookspecs import hookimpl
+from stresskit import hookimpl
 
 
 @hookimpl

@@ -5,9 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from stresskit.arrays import Booleans, Floats, Integers
-from stresskit.generators.dynamics import Dynamics
-from stresskit.generators.training import Start
+from stresskit.api import Booleans, Floats, Integers
+from stresskit.statespace import Dynamics, Start
 
 CLIPPED_AT = 3.0
 """In estimating a size, no shock counts as more than this many usual ones."""

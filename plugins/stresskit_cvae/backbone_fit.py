@@ -10,17 +10,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stresskit.arrays import Booleans, Floats
-from stresskit.generators.autoregression import (
+from stresskit.api import Booleans, Floats
+from stresskit.statespace import (
+    Basis,
+    Dynamics,
     Prior,
     Regression,
+    Training,
     fit_autoregression,
     robust_spread,
     shrunken_covariance,
+    square_root,
 )
-from stresskit.generators.basis import Basis
-from stresskit.generators.dynamics import Dynamics, square_root
-from stresskit.generators.training import Training
 from stresskit_cvae.backbone import CLIPPED_AT, Backbone, lagged_states
 
 _HALF_LIFE_YEARS = 40

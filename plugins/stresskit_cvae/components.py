@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stresskit.arrays import Booleans, Floats
-from stresskit.generators.particles import standard_normal
+from stresskit.api import Booleans, Floats
+from stresskit.statespace import standard_normal
 from stresskit_cvae.conditions import UNLABELLED, Conditions
 from stresskit_cvae.model import Component, Model
 from stresskit_cvae.onsets import ALREADY_COUNTED, Onsets, room_for_noise

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stresskit.arrays import Floats
-from stresskit.data.labels import Labeller
-from stresskit.generators.support import Support
+from stresskit.api import Floats, Labeller
+from stresskit.api.generators import Support
 
 UNLABELLED = ""
 # Severity and inflation: the axes that the built-in scenarios share.

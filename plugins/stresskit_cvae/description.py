@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from stresskit.generators.support import Description, Support
-from stresskit.prose import spoken
+from stresskit.api import spoken
+from stresskit.api.generators import Description, Support
 from stresskit_cvae.settings import Hyperparameters
 
 

@@ -8,14 +8,10 @@ from typing import Any
 import pandas as pd
 import torch
 
-from stresskit.arrays import Floats
-from stresskit.errors import StresskitError
-from stresskit.generators.base import Generator
-from stresskit.generators.checks import whole_number
-from stresskit.generators.dynamics import Dynamics
-from stresskit.generators.protocols import LatentCodes
-from stresskit.generators.support import Description
-from stresskit.generators.training import Start, Training
+from stresskit import Generator, StresskitError
+from stresskit.api import Floats
+from stresskit.api.generators import Description, LatentCodes, whole_number
+from stresskit.statespace import Dynamics, Start, Training
 from stresskit_cvae.conditions import Conditions
 from stresskit_cvae.description import described
 from stresskit_cvae.examples import Windows
@@ -66,7 +62,13 @@ class CVAE(Generator):
 
     def _fit(self, training: Training) -> None:
         fitting = Fitting(
-            training, self.basis_, self.labeller_, self.horizon_, self.scenarios_, self._settings(), self.rng_
+            training,
+            self.basis_,
+            self.preparation_.labeller,
+            self.horizon_,
+            self.learned_scenarios_,
+            self._settings(),
+            self.rng_,
         )
         with one_thread(), torch.enable_grad():
             self.model_, curves = fitting.run()
@@ -102,14 +104,14 @@ class CVAE(Generator):
             return view.log_likelihood(whole_number(draws, "draws", 1, 100_000))
 
     def describe(self) -> Description:
-        return described(self.model_.settings, self.scenarios_)
+        return described(self.model_.settings, self.learned_scenarios_)
 
     def get_arrays(self) -> dict[str, Floats]:
         return model_arrays(self.model_) | {"curves": self.training_curves_.to_numpy()}
 
     def set_arrays(self, arrays: Mapping[str, Floats]) -> None:
         self.device = "cpu"
-        self.model_ = model_from(arrays, list(self.scenarios_), self._settings())
+        self.model_ = model_from(arrays, list(self.learned_scenarios_), self._settings())
         self._keep_curves(arrays["curves"])
 
     def _settings(self) -> Hyperparameters:
@@ -127,7 +129,7 @@ class CVAE(Generator):
             raise StresskitError(
                 f"The history holds no whole window of {self.horizon_} periods after a jump-off."
             )
-        conditions = Conditions.of(self.scenarios_, self.labeller_)
+        conditions = Conditions.of(self.learned_scenarios_, self.preparation_.labeller)
         with one_thread(), torch.inference_mode():
             yield LatentView(self.model_, self.basis_, conditions, windows, index[windows.rows])
 

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from stresskit.arrays import Floats, Integers
-from stresskit.generators.training import Published, Training
+from stresskit.api import Floats, Integers
+from stresskit.statespace import Published, Training
 from stresskit_cvae.backbone import Backbone
 from stresskit_cvae.conditions import Conditions
 from stresskit_cvae.profiles import Cases, Profile, published_profile

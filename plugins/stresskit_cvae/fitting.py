@@ -7,12 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from stresskit.arrays import Floats
-from stresskit.data.labels import Labeller
-from stresskit.errors import StresskitError
-from stresskit.generators.basis import Basis
-from stresskit.generators.support import Support
-from stresskit.generators.training import Training
+from stresskit import StresskitError
+from stresskit.api import Floats, Labeller
+from stresskit.api.generators import Support
+from stresskit.statespace import Basis, Training
 from stresskit_cvae.backbone import Backbone
 from stresskit_cvae.backbone_fit import fit_backbone
 from stresskit_cvae.components import Calibration

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from stresskit.arrays import Floats
-from stresskit.errors import StresskitError
-from stresskit.generators.basis import Basis
-from stresskit.generators.protocols import LatentCodes
+from stresskit import StresskitError
+from stresskit.api import Floats
+from stresskit.api.generators import LatentCodes
+from stresskit.statespace import Basis
 from stresskit_cvae.conditions import Conditions
 from stresskit_cvae.examples import Windows
 from stresskit_cvae.model import Model

@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from scipy.special import gammainccinv, ndtr
 
-from stresskit.arrays import Floats, Integers
-from stresskit.generators.dynamics import Dynamics
-from stresskit.generators.training import Start
+from stresskit.api import Floats, Integers
+from stresskit.statespace import Dynamics, Start
 from stresskit_cvae.backbone import Backbone
 from stresskit_cvae.network import Network
 from stresskit_cvae.profiles import Profile

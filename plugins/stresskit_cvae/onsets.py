@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stresskit.arrays import Booleans, Floats
-from stresskit.data.labels import Episode
+from stresskit.api import Booleans, Episode, Floats
 from stresskit_cvae.backbone import Backbone
 from stresskit_cvae.profiles import Profile
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from stresskit.arrays import Floats
-from stresskit.generators.training import Published
+from stresskit.api import Floats
+from stresskit.statespace import Published
 from stresskit_cvae.backbone import Backbone
 from stresskit_cvae.stylised import Stylised
 

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
-from threadpoolctl import ThreadpoolController
 
-from stresskit.arrays import Floats
-from stresskit.errors import StresskitError
+from stresskit.api import BadSetting, Floats
+from stresskit.api.generators import single_threaded
 
 
 def usable_device(name: str) -> torch.device:
@@ -19,9 +17,9 @@ def usable_device(name: str) -> torch.device:
     except RuntimeError:
         device = None
     if device is None or device.type not in ("cpu", "cuda"):
-        raise StresskitError(f"device must be 'cpu', 'cuda' or like 'cuda:1'; got {name!r}.")
+        raise BadSetting(f"device must be 'cpu', 'cuda' or like 'cuda:1'; got {name!r}.")
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise StresskitError(f"torch finds no device {name!r} here. Use device='cpu'.")
+        raise BadSetting(f"torch finds no device {name!r} here. Use device='cpu'.")
     return device
 
 
@@ -33,14 +31,9 @@ def array(values: torch.Tensor) -> Floats:
     return values.detach().cpu().numpy()
 
 
-@cache
-def _openmp() -> Any:
-    return ThreadpoolController().select(user_api="openmp")
-
-
 @contextmanager
 def one_thread() -> Iterator[None]:
     """The network is too small to gain from more, and its sums then have one order on any number of cores."""
     torch.get_num_threads()  # torch sets a thread's count on first use, which must come before the limit.
-    with _openmp().limit(limits=1):
+    with single_threaded():
         yield

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from stresskit.settings import Settings
+from stresskit.api import Settings
 from stresskit_cvae.schedules import Schedule
 
 

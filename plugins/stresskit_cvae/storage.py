@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from stresskit.arrays import Floats
+from stresskit.api import Floats
 from stresskit_cvae.backbone import Backbone
 from stresskit_cvae.model import Component, Model
 from stresskit_cvae.network import Network

@@ -10,10 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stresskit.arrays import Floats
-from stresskit.data.labels import Labeller
-from stresskit.data.variables import Variable
-from stresskit.generators.basis import Basis
+from stresskit.api import Floats, Labeller, Variable
+from stresskit.statespace import Basis
 from stresskit_cvae.backbone import Backbone
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch.optim.adam import adam
 
-from stresskit.arrays import Floats, Integers
-from stresskit.errors import PluginError
+from stresskit import PluginError
+from stresskit.api import Floats, Integers
 from stresskit_cvae.network import Network
 from stresskit_cvae.objective import Objective, correlation_penalty, penalised_kl
 from stresskit_cvae.runtime import tensor

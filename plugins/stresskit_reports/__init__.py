@@ -1,6 +1,6 @@
 """The built-in report formats."""
 
-from stresskit.hookspecs import hookimpl
+from stresskit import hookimpl
 
 
 @hookimpl

@@ -8,10 +8,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from stresskit.charts import typefaces
-from stresskit.files import atomic_write
-from stresskit.runs.document.model import Document, NumberedFigure
-from stresskit.runs.document.reporter import Reporter
+from stresskit.api.reporters import Document, NumberedFigure, Reporter, atomic_write, typefaces
 from stresskit_reports.fonts import cut_down
 from stresskit_reports.theme import template
 

@@ -5,11 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import assert_never
 
-from stresskit.charts.typefaces import CSS_FAMILIES, TEXT
-from stresskit.files import atomic_write
-from stresskit.runs.document import model
-from stresskit.runs.document.grids import Grid
-from stresskit.runs.document.reporter import Reporter
+from stresskit.api.reporters import CSS_FAMILIES, TEXT, Grid, Reporter, atomic_write, model
 
 _MARKUP = re.compile(
     r"""[\\`*\[\]|\#$~@]

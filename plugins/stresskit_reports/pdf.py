@@ -5,10 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from stresskit.charts.typefaces import printable
-from stresskit.files import atomic_write
-from stresskit.runs.document import model
-from stresskit.runs.document.reporter import Reporter
+from stresskit.api.reporters import Reporter, atomic_write, model, printable
 from stresskit_reports.typesetting import typeset
 
 

@@ -4,7 +4,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from stresskit.charts import style
+from stresskit.api.reporters import style
 
 COLOURS = {
     "ink": style.INK,

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import typst
 
-from stresskit.charts import typefaces
+from stresskit.api.reporters import typefaces
 from stresskit_reports.theme import COLOURS, TONES
 
 

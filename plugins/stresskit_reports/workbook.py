@@ -10,11 +10,8 @@ import pandas as pd
 import xlsxwriter
 from rich.cells import cell_len
 
+from stresskit.api.reporters import Reporter, atomic_write, model, worded
 from stresskit.exhibits import Cell, Chart, Exhibit, HeatMap, Table
-from stresskit.files import atomic_write
-from stresskit.runs.document import model
-from stresskit.runs.document.grids import worded
-from stresskit.runs.document.reporter import Reporter
 from stresskit_reports.theme import COLOURS, TONES
 
 _WIDEST = 70

@@ -1,6 +1,6 @@
 """The built-in validators, in the order in which a report presents them."""
 
-from stresskit.hookspecs import hookimpl
+from stresskit import hookimpl
 
 
 @hookimpl
@@ -8,11 +8,11 @@ def stresskit_validators() -> dict[str, str]:
     classes = {
         "data_quality": "DataQuality",
         "backtest": "RollingBacktest",
-        "calibration": "Calibration",
+        "calibration": "CalibrationValidator",
         "expansion": "ExpansionBacktest",
         "posterior_collapse": "PosteriorCollapse",
         "correlation": "Correlation",
-        "dynamics": "Dynamics",
+        "dynamics": "DynamicsValidator",
         "memorisation": "Memorisation",
         "scenarios": "Scenarios",
         "fed_guides": "FedGuides",

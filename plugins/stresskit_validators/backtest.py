@@ -4,13 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stresskit.arrays import Booleans
-from stresskit.evaluation.context import Context
-from stresskit.evaluation.intervals import Interval
-from stresskit.evaluation.results import Outcome
-from stresskit.evaluation.statistics import mean_of
+from stresskit.api import Booleans, listed
+from stresskit.api.validators import Context, Interval, Outcome, mean_of
 from stresskit.exhibits import Chart, Exhibit, Panel, Series, Table
-from stresskit.prose import listed
 from stresskit_validators.comparison import Contest, contest, lost_origins, own_backtest
 from stresskit_validators.contested import PREFER, Contested, by_variable, evidence, standing
 from stresskit_validators.coverage import inside_band

@@ -5,16 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stresskit.arrays import Floats
-from stresskit.evaluation.attempts import seed_for
-from stresskit.evaluation.context import Context
-from stresskit.evaluation.intervals import Interval, share_interval
-from stresskit.evaluation.results import Outcome
-from stresskit.evaluation.rolling import Backtest
-from stresskit.evaluation.statistics import mean_of, ratio
-from stresskit.evaluation.validator import Validator, threshold
+from stresskit.api import Floats, counted, listed
+from stresskit.api.validators import (
+    Backtest,
+    Context,
+    Interval,
+    Outcome,
+    Validator,
+    mean_of,
+    ratio,
+    seed_for,
+    share_interval,
+    threshold,
+)
 from stresskit.exhibits import Band, Chart, Exhibit, Panel, Series, Table
-from stresskit.prose import counted, listed
 from stresskit_validators.comparison import lost_origins, own_backtest
 from stresskit_validators.coverage import BAND, TAIL, indicator, inside_band, min_coverage, too_narrow
 from stresskit_validators.wording import (
@@ -52,7 +56,7 @@ class Clustering:
     p_value: float
 
 
-class Calibration(Validator):
+class CalibrationValidator(Validator):
     title = "Calibration"
     purpose = "Did outcomes fall inside the model's ranges as often as the model said that they would?"
     method = (

@@ -5,12 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stresskit.arrays import Floats
-from stresskit.data.variables import Variable
-from stresskit.evaluation.cases import Case
-from stresskit.evaluation.statistics import mean_of
+from stresskit.api import Floats, Variable, listed, spoken
+from stresskit.api.validators import ScenarioCase, log_change, mean_of
 from stresskit.exhibits import Table
-from stresskit.prose import listed, spoken
 from stresskit_validators.wording import Concern, rounded
 
 DOWNTURN_YEARS = 1.5
@@ -50,7 +47,7 @@ class Move:
         return self.change * EXPECTED[self.group] > 0
 
 
-def moves(case: Case) -> list[Move]:
+def moves(case: ScenarioCase) -> list[Move]:
     steps = max(round(DOWNTURN_YEARS * case.labeller.periods_per_year), 1)
     path, start = case.median[:steps], case.jump_off
     names = [variable.name for variable in case.variables]
@@ -83,10 +80,9 @@ def _group(variable: Variable, start: float) -> str | None:
     return _BY_CATEGORY.get(variable.category or "")
 
 
-def _change(case: Case, variable: Variable, path: Floats, start: float) -> tuple[Floats, str]:
+def _change(case: ScenarioCase, variable: Variable, path: Floats, start: float) -> tuple[Floats, str]:
     if variable.kind == "growth_rate":
-        per_year = case.labeller.periods_per_year if variable.annualised else 1
-        return 100 * (np.cumprod((1 + path / variable.point / 100).clip(0) ** (1 / per_year)) - 1), "%"
+        return 100 * np.expm1(log_change(variable, path, start, case.labeller.periods_per_year) / 100), "%"
     if variable.logged:
         return 100 * (path / start - 1), "%"
     return (path - start) / variable.point, "points"
@@ -128,7 +124,7 @@ def judge_moves(found: list[Move]) -> Iterator[Concern]:
         )
 
 
-def judge_spreads(case: Case, max_inflation_gap: float) -> Iterator[Concern]:
+def judge_spreads(case: ScenarioCase, max_inflation_gap: float) -> Iterator[Concern]:
     """Whether each variable keeps its usual relation to its base."""
     name = spoken(case.label) or "given"
     inverted, inconsistent = [], []

@@ -6,11 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from stresskit.arrays import Booleans
-from stresskit.evaluation.context import Context
-from stresskit.evaluation.intervals import Interval, ratio_interval
-from stresskit.evaluation.rolling import Backtest
-from stresskit.prose import counted
+from stresskit.api import Booleans, counted
+from stresskit.api.validators import Backtest, Context, Interval, ratio_interval
 from stresskit_validators.wording import Concern
 
 

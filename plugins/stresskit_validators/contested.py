@@ -4,12 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from stresskit.evaluation.context import Context
-from stresskit.evaluation.intervals import Interval
-from stresskit.evaluation.results import Status
-from stresskit.evaluation.validator import Validator, threshold
+from stresskit.api import counted, listed
+from stresskit.api.validators import Context, Interval, Status, Validator, threshold
 from stresskit.exhibits import Cell, Table
-from stresskit.prose import counted, listed
 from stresskit_validators.comparison import Contest, lost_origins
 from stresskit_validators.wording import Concern, one_sided_confidence, rounded, span, variable_table
 

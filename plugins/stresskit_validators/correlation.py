@@ -5,14 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stresskit.arrays import Floats
-from stresskit.errors import PluginError, StresskitError
-from stresskit.evaluation.attempts import seed_for
-from stresskit.evaluation.context import Context
-from stresskit.evaluation.replay import Replay, replay
-from stresskit.evaluation.results import Outcome
-from stresskit.evaluation.statistics import correlation_matrix, mean_of, ranks, ratio
-from stresskit.evaluation.validator import Validator, threshold
+from stresskit import PluginError, StresskitError
+from stresskit.api import Floats
+from stresskit.api.validators import (
+    Context,
+    Outcome,
+    Replay,
+    Validator,
+    correlation_matrix,
+    mean_of,
+    ranks,
+    ratio,
+    replay,
+    seed_for,
+    threshold,
+)
 from stresskit.exhibits import Cell, HeatMap, Table
 from stresskit_validators.wording import MAX_ROWS, Concern, conclude, rounded, weakest_first
 

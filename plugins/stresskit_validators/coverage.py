@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from stresskit.arrays import Booleans, Floats
-from stresskit.evaluation.intervals import Interval
-from stresskit.evaluation.validator import threshold
+from stresskit.api import Booleans, Floats
+from stresskit.api.validators import Interval, threshold
 
 BAND = 0.9
 TAIL = (1 - BAND) / 2

@@ -7,20 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from stresskit.arrays import Floats
-from stresskit.data.quality import OUTLIER_SCORE, Outlier, outliers
-from stresskit.data.variables import Variable
-from stresskit.evaluation.context import Context
-from stresskit.evaluation.results import Outcome
-from stresskit.evaluation.validator import Validator, threshold
-from stresskit.prose import counted, listed
+from stresskit.api import Floats, Variable, counted, listed
+from stresskit.api.validators import OUTLIER_SCORE, Context, Outcome, Outlier, Validator, outliers, threshold
 from stresskit_validators.wording import Concern, conclude, percent, variable_table
 
 MIN_ROWS_FOR_TESTS = 30
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnQuality:
     variable: Variable
     observations: int
     missing: float
@@ -114,12 +109,12 @@ class DataQuality(Validator):
         )
         return conclude(headline, concerns, metrics, [table])
 
-    def _column(self, variable: Variable, values: pd.Series, modelled: Floats) -> Column:
+    def _column(self, variable: Variable, values: pd.Series, modelled: Floats) -> ColumnQuality:
         known = np.flatnonzero(values.notna())
         missing = 1 - len(known) / (len(values) - known[0])
         verdict = self._stationary(modelled[~np.isnan(modelled)])
         behind = len(values) - 1 - int(known[-1])
-        return Column(variable, len(known), missing, behind, verdict)
+        return ColumnQuality(variable, len(known), missing, behind, verdict)
 
     def _stationary(self, series: Floats) -> str:
         from statsmodels.tsa.stattools import adfuller, kpss
@@ -142,7 +137,7 @@ class DataQuality(Validator):
             action = "Add published scenarios as a library, and have an economist review the paths."
             yield Concern("warn", "The history holds little stress to learn from.", evidence, action)
 
-    def _judge_columns(self, columns: list[Column], periods_per_year: int) -> Iterator[Concern]:
+    def _judge_columns(self, columns: list[ColumnQuality], periods_per_year: int) -> Iterator[Concern]:
         if stale := [c for c in columns if c.behind > max(periods_per_year // 2, 1)]:
             evidence = listed(f"{c.name} by {counted(c.behind, 'period')}" for c in stale)
             text = f"The data ends well before the jump-off for {listed(c.name for c in stale)}."

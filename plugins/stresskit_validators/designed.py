@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stresskit.data.coordinates import Coordinates
-from stresskit.evaluation.cases import Case
-from stresskit.evaluation.statistics import ratio
-from stresskit.prose import listed, spoken
+from stresskit.api import listed, spoken
+from stresskit.api.validators import ScenarioCase, ratio
+from stresskit.statespace import Coordinates
 from stresskit_validators.wording import Concern
 
 
-def judge_label(case: Case, by_rule: str) -> Iterator[Concern]:
+def judge_label(case: ScenarioCase, by_rule: str) -> Iterator[Concern]:
     if case.label == by_rule or case.label not in case.labeller.scenarios:
         return
     found = case.measures()
@@ -33,7 +32,7 @@ def judge_label(case: Case, by_rule: str) -> Iterator[Concern]:
     )
 
 
-def fastest_moves(case: Case) -> dict[str, float]:
+def fastest_moves(case: ScenarioCase) -> dict[str, float]:
     """Each variable's largest one-period move, the first included, as a multiple of history's largest."""
     link = Coordinates(case.variables).link
     tables = link(np.vstack([case.jump_off, case.values[0]])), link(case.history.to_numpy(float))

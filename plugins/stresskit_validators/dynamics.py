@@ -6,14 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from stresskit.arrays import Booleans, Floats
-from stresskit.evaluation.context import Context
-from stresskit.evaluation.replay import Replay, replay
-from stresskit.evaluation.results import Outcome, Status
-from stresskit.evaluation.statistics import correlate_columns, mean_of, quantiles_of, ranks, ratio
-from stresskit.evaluation.validator import Validator, threshold
+from stresskit.api import Booleans, Floats, counted, listed
+from stresskit.api.validators import (
+    Context,
+    Outcome,
+    Replay,
+    Status,
+    Validator,
+    correlate_columns,
+    mean_of,
+    quantiles_of,
+    ranks,
+    ratio,
+    replay,
+    threshold,
+)
 from stresskit.exhibits import Cell, Table
-from stresskit.prose import counted, listed
 from stresskit_validators.wording import Concern, conclude, rounded, variable_table
 
 HISTORIES = 60
@@ -58,7 +66,7 @@ class Gap:
     off: Booleans
 
 
-class Dynamics(Validator):
+class DynamicsValidator(Validator):
     title = "Dynamics"
     purpose = (
         "Do single paths behave like the economy: as volatile, as persistent, and with no jump at the start?"

@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from pydantic import Field
 
-from stresskit.data.variables import Variable
-from stresskit.errors import unknown_name
-from stresskit.evaluation.context import Context
-from stresskit.evaluation.intervals import Interval, ratio_interval, share_interval
-from stresskit.evaluation.results import Outcome
-from stresskit.evaluation.rolling import EXACT, Backtest
-from stresskit.generators.protocols import CanCondition
-from stresskit.prose import listed
+from stresskit.api import Variable, listed, unknown_name
+from stresskit.api.validators import (
+    EXACT,
+    Backtest,
+    Context,
+    Interval,
+    Outcome,
+    ratio_interval,
+    share_interval,
+)
 from stresskit_validators.comparison import contest, lost_origins, own_backtest
 from stresskit_validators.contested import Contested, by_variable, standing
 from stresskit_validators.coverage import inside_band, min_coverage, too_narrow
@@ -45,7 +47,7 @@ class ExpansionBacktest(Contested):
                 raise unknown_name("driver in [validators.expansion]:", name, context.yardstick().names)
 
     def check(self, context: Context, generator: str) -> Outcome:
-        if not isinstance(context.fitted(generator), CanCondition):
+        if not context.fitted(generator).holds_values:
             return Outcome(status="skipped", summary="The generator cannot hold values fixed.")
         drivers = self._drivers(context.yardstick().variables)
         if not 0 < len(drivers) < len(context.yardstick().names):

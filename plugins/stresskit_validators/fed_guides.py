@@ -3,15 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from stresskit.data.inference_names import read_names
-from stresskit.errors import StresskitError
-from stresskit.evaluation.cases import Case
-from stresskit.evaluation.context import Context
-from stresskit.evaluation.results import Outcome
-from stresskit.evaluation.validator import Validator, threshold
+from stresskit import StresskitError
+from stresskit.api import counted, listed
+from stresskit.api.validators import Context, Outcome, ScenarioCase, Validator, read_names, threshold
 from stresskit.exhibits import Cell, Table
-from stresskit.prose import counted, listed
-from stresskit_validators.guides import Guide, Guides, Reading
+from stresskit_validators.guides import Guide, GuideReading, Guides
 from stresskit_validators.wording import Concern, conclude
 
 SEVERE = "severely_adverse"
@@ -46,12 +42,12 @@ class FedGuides(Validator):
         if SEVERE not in context.fitted(generator).scenarios_:
             return ONLY_SEVERE
         try:
-            case = Case.drawn(context, generator, SEVERE)
+            case = ScenarioCase.drawn(context, generator, SEVERE)
         except StresskitError as refusal:
             return Outcome(status="skipped", summary=f"There is no severely adverse scenario. {refusal}")
         return self.check_scenario(case)
 
-    def check_scenario(self, case: Case) -> Outcome:
+    def check_scenario(self, case: ScenarioCase) -> Outcome:
         if (case.label or case.labeller.label(case.values, case.jump_off)[0]) != SEVERE:
             return ONLY_SEVERE
         book = self._book()
@@ -85,7 +81,7 @@ class FedGuides(Validator):
     def _book(self) -> Guides:
         return Guides.read(self.file or Path(__file__).with_suffix(".toml"))
 
-    def _depth(self, guide: Guide, reading: Reading) -> str:
+    def _depth(self, guide: Guide, reading: GuideReading) -> str:
         low = reading.low - self.slack * abs(reading.low - reading.start)
         high = reading.high + self.slack * abs(reading.high - reading.start)
         if low <= reading.reached <= high:
@@ -93,7 +89,7 @@ class FedGuides(Validator):
         return "harsher" if (reading.reached > high) == (guide.extreme == "peak") else "milder"
 
 
-def _judge(milder: list[tuple[Guide, Reading]]) -> Iterator[Concern]:
+def _judge(milder: list[tuple[Guide, GuideReading]]) -> Iterator[Concern]:
     if milder:
         yield Concern(
             "warn",
@@ -103,7 +99,7 @@ def _judge(milder: list[tuple[Guide, Reading]]) -> Iterator[Concern]:
         )
 
 
-def _economy(case: Case) -> str | None:
+def _economy(case: ScenarioCase) -> str | None:
     """That of the variables which define the labels, or else the only one that any name shows."""
     meanings, _ = read_names(tuple(variable.name for variable in case.variables))
     of_roles = {meanings[i].economy for i in case.labeller.roles.values()} - {None}
@@ -115,13 +111,13 @@ def _figure(guide: Guide, value: float) -> str:
     return f"{value:+.0f}%" if guide.percent else f"{value:.1f}"
 
 
-def _range(guide: Guide, reading: Reading) -> str:
+def _range(guide: Guide, reading: GuideReading) -> str:
     if guide.percent and reading.low <= -100:
         return f"{_figure(guide, reading.high)} or lower"
     return " to ".join(dict.fromkeys(_figure(guide, end) for end in (reading.low, reading.high)))
 
 
-def _row(guide: Guide, reading: Reading, depth: str) -> list[Cell]:
+def _row(guide: Guide, reading: GuideReading, depth: str) -> list[Cell]:
     quarters = " to ".join(dict.fromkeys(map(str, guide.quarters)))
     return [
         guide.name,

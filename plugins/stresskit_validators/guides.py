@@ -7,15 +7,12 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from stresskit.data.history import as_period
-from stresskit.data.variables import Role
-from stresskit.evaluation.cases import Case
-from stresskit.files import read_toml
-from stresskit.settings import Settings
+from stresskit.api import Role, Settings, Variable, read_toml
+from stresskit.api.validators import ScenarioCase, as_period, log_change
 
 
 @dataclass(frozen=True)
-class Reading:
+class GuideReading:
     """Where a scenario stands against one guide. Values are levels, or percent changes from a start of 0."""
 
     start: float
@@ -41,7 +38,7 @@ class Guide(Settings):
     quarters: tuple[int, int]
     note: str = ""
 
-    def read(self, case: Case) -> Reading | None:
+    def read(self, case: ScenarioCase) -> GuideReading | None:
         """None if the scenario lacks a variable that the guide needs."""
         series = self._series(case)
         if series is None:
@@ -63,9 +60,9 @@ class Guide(Settings):
                 low = min(low, then)
         step = int(np.nanargmax(path) if self.extreme == "peak" else np.nanargmin(path))
         quarter = int(np.ceil((step + 1) * 4 / case.labeller.periods_per_year))
-        return Reading(start, float(path[step]), float(low), float(high), quarter)
+        return GuideReading(start, float(path[step]), float(low), float(high), quarter)
 
-    def _series(self, case: Case) -> pd.Series | None:
+    def _series(self, case: ScenarioCase) -> pd.Series | None:
         """History and the median path, joined, with rates in percent."""
         points = [1.0 if variable.logged else variable.point for variable in case.variables]
         values = np.vstack([case.history.to_numpy(float), case.median]) / points
@@ -80,7 +77,9 @@ class Guide(Settings):
         if base is not None:
             series = series - base
         if growth is not None:
-            series = series / ((1 + growth / 100) ** (1 / case.labeller.periods_per_year)).cumprod()
+            rate = Variable(name=str(growth.name), kind="growth_rate", transform="none")
+            grown = log_change(rate, growth.to_numpy(), 0.0, case.labeller.periods_per_year)
+            series = series / np.exp(grown / 100)
         return series
 
 

@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from stresskit.arrays import Floats, Integers
-from stresskit.evaluation.statistics import mean_of, thinned
-from stresskit.evaluation.yardstick import Yardstick, reorder
-from stresskit.generators.protocols import HasLatent, LatentCodes
+from stresskit.api import Floats, Integers
+from stresskit.api.validators import HasLatent, LatentCodes, Yardstick, mean_of, reorder, thinned
 
 SHUFFLES = 2
 MAX_CODES = 500

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from stresskit.api import spoken
+from stresskit.api.validators import LatentCodes
 from stresskit.exhibits import Chart, Exhibit, Panel, Series, Table
-from stresskit.generators.protocols import LatentCodes
-from stresskit.prose import spoken
 from stresskit_validators import latent
 from stresskit_validators.wording import numbers, rounded
 

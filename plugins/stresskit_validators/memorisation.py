@@ -6,16 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from stresskit.arrays import Booleans, Floats
-from stresskit.errors import StresskitError
-from stresskit.evaluation.context import Context
-from stresskit.evaluation.results import Outcome
-from stresskit.evaluation.scores import squared_distances
-from stresskit.evaluation.statistics import mean_of, ratio, thinned
-from stresskit.evaluation.validator import Validator, threshold
-from stresskit.evaluation.yardstick import reorder
+from stresskit import StresskitError
+from stresskit.api import Booleans, Floats, listed, spoken
+from stresskit.api.validators import (
+    Context,
+    Outcome,
+    Validator,
+    mean_of,
+    ratio,
+    reorder,
+    squared_distances,
+    thinned,
+    threshold,
+)
 from stresskit.exhibits import Table
-from stresskit.prose import listed, spoken
 from stresskit_validators.wording import Concern, conclude, percent, rounded
 
 MAX_PATHS = 500

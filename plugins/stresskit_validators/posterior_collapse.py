@@ -5,16 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from stresskit.arrays import Floats
-from stresskit.errors import PluginError
-from stresskit.evaluation.attempts import seed_for
-from stresskit.evaluation.context import Context, Fit
-from stresskit.evaluation.intervals import Interval, share_interval
-from stresskit.evaluation.results import Outcome
-from stresskit.evaluation.validator import Validator, threshold
+from stresskit import Generator, PluginError
+from stresskit.api import Floats
+from stresskit.api.validators import (
+    Context,
+    Fit,
+    HasLatent,
+    Interval,
+    Outcome,
+    Validator,
+    seed_for,
+    share_interval,
+    threshold,
+)
 from stresskit.exhibits import Table
-from stresskit.generators.base import Generator
-from stresskit.generators.protocols import HasLatent
 from stresskit_validators import latent
 from stresskit_validators.latent_exhibits import latent_exhibits
 from stresskit_validators.wording import (

@@ -6,14 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from stresskit.errors import StresskitError
-from stresskit.evaluation.cases import Case
-from stresskit.evaluation.context import Context
-from stresskit.evaluation.results import Outcome
-from stresskit.evaluation.validator import Validator, threshold
+from stresskit import StresskitError
+from stresskit.api import listed, spoken
+from stresskit.api.validators import Context, Outcome, ScenarioCase, Support, Validator, threshold
 from stresskit.exhibits import Cell, Exhibit, Table
-from stresskit.generators.support import Support
-from stresskit.prose import listed, spoken
 from stresskit_validators import coherence
 from stresskit_validators.designed import fastest_moves, judge_label, judge_speed
 from stresskit_validators.wording import Concern, conclude, percent, rounded
@@ -77,7 +73,7 @@ class Scenarios(Validator):
         cases, concerns = {}, []
         for name in support:
             try:
-                cases[name] = Case.drawn(context, generator, name)
+                cases[name] = ScenarioCase.drawn(context, generator, name)
             except StresskitError as refusal:
                 text = f"The model cannot produce the {spoken(name)} scenario."
                 concerns.append(
@@ -110,7 +106,7 @@ class Scenarios(Validator):
         share = "All" if least == 1 else f"At least {np.floor(100 * least):.0f}%"
         return conclude(f"{share} of each scenario's paths meet its rule.", concerns, metrics, exhibits)
 
-    def check_scenario(self, case: Case) -> Outcome:
+    def check_scenario(self, case: ScenarioCase) -> Outcome:
         fastest = fastest_moves(case)
         concerns = [
             *judge_speed(fastest, self.max_move),
@@ -163,13 +159,13 @@ class Scenarios(Validator):
                 )
 
 
-def _fidelity(case: Case, before_selection: float) -> Fidelity:
+def _fidelity(case: ScenarioCase, before_selection: float) -> Fidelity:
     labels = case.labeller.label(case.values, case.jump_off)
     in_time = np.nan if case.label == "baseline" else np.mean(case.measures().onset >= 1)
     return Fidelity(float(np.mean(labels == case.label)), float(in_time), before_selection)
 
 
-def _judge_order(cases: dict[str, Case]) -> Iterator[Concern]:
+def _judge_order(cases: dict[str, ScenarioCase]) -> Iterator[Concern]:
     stress = {name: float(np.median(cases[name].measures().severe)) for name in BY_SEVERITY if name in cases}
     for milder, harsher in pairwise(stress):
         if stress[harsher] <= stress[milder]:
@@ -192,7 +188,7 @@ def _judge_support(support: dict[str, Support]) -> Iterator[Concern]:
         )
 
 
-def _severity(case: Case) -> tuple[list[str], list[Cell]]:
+def _severity(case: ScenarioCase) -> tuple[list[str], list[Cell]]:
     found = case.measures()
     figures = {
         "unemployment": found.unemployment_rise.clip(0),
@@ -205,7 +201,7 @@ def _severity(case: Case) -> tuple[list[str], list[Cell]]:
     ]
 
 
-def _fidelity_table(cases: dict[str, Case], fidelity: dict[str, Fidelity]) -> Table:
+def _fidelity_table(cases: dict[str, ScenarioCase], fidelity: dict[str, Fidelity]) -> Table:
     unknown = Fidelity(np.nan, np.nan, np.nan)
     columns = _severity(next(iter(cases.values())))[0]
     return Table(

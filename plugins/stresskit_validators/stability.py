@@ -7,17 +7,21 @@ from operator import attrgetter
 import numpy as np
 from pydantic import Field
 
-from stresskit.arrays import Floats
-from stresskit.errors import StresskitError
-from stresskit.evaluation.attempts import answer_of, seed_for
-from stresskit.evaluation.context import Context, Fit
-from stresskit.evaluation.results import Outcome
-from stresskit.evaluation.statistics import mean_of, ratio
-from stresskit.evaluation.validator import Validator, threshold
-from stresskit.evaluation.yardstick import reorder
+from stresskit import Generator, StresskitError
+from stresskit.api import Floats, listed, spoken
+from stresskit.api.validators import (
+    Context,
+    Fit,
+    Outcome,
+    Validator,
+    answer_of,
+    mean_of,
+    ratio,
+    reorder,
+    seed_for,
+    threshold,
+)
 from stresskit.exhibits import Table
-from stresskit.generators.base import Generator
-from stresskit.prose import listed, spoken
 from stresskit_validators.wording import Concern, conclude, percent
 
 PATHS = 1_000

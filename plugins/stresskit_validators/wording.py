@@ -8,10 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stresskit.evaluation.intervals import Interval
-from stresskit.evaluation.results import Finding, Outcome, Status
-from stresskit.evaluation.validator import threshold
-from stresskit.evaluation.verdicts import WORST_FIRST
+from stresskit.api.validators import WORST_FIRST, Finding, Interval, Outcome, Status, threshold
 from stresskit.exhibits import Cell, Exhibit, Numbers, Table
 
 MAX_ROWS = 20

@@ -126,7 +126,7 @@ def _labels() -> str:
     from stresskit.data.labels import LabelRule
 
     intro = "The rule that labels scenarios, in percentage points or percent from the jump-off."
-    return _comment(intro) + _switched_off({"labels": LabelRule().model_dump(exclude={"own"})})
+    return _comment(intro) + _switched_off({"labels": LabelRule().model_dump(exclude={"own", "rules"})})
 
 
 def _design() -> str:

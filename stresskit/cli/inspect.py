@@ -27,8 +27,8 @@ def inspect(data: list[Path], /, *, reading: ReadFlags = None) -> None:
         The history, in one file or several. Or a suite, to see the effect of its overrides.
     """
     from stresskit.data.history import periods_per_year
-    from stresskit.data.inference import infer_variables
     from stresskit.data.labels import Labeller, LabelRule
+    from stresskit.expressions.derivation import understand
     from stresskit.files import read_toml
     from stresskit.runs.inputs import read_inputs
     from stresskit.runs.suite import DataSettings, Sections
@@ -38,12 +38,16 @@ def inspect(data: list[Path], /, *, reading: ReadFlags = None) -> None:
     sections = Sections.parse(tables, str(suite))
     settings = DataSettings.parse(sections.data | stated(reading), "[data]")
     inputs = read_inputs(settings, suite.parent if suite else Path())
-    history, inference = inputs.history, infer_variables(inputs.history, sections.variables)
+    history, understood = inputs.history, understand(inputs.history, sections.variables)
+    inference, modelled = understood.inference, understood.history
 
     say(f"{inputs.source}: {history.shape[1]} series, {history.index[0]} to {history.index[-1]}")
     say("\n".join([*(f"- {line}" for line in (*inputs.notes, *inference.remarks)), ""]))
-    modelled = history[[variable.name for variable in inference.variables]]
     _show_variables(inference.variables)
+    identities: list[list[Cell]] = [
+        [i.name, i.formula, float(f"{i.rounding:.2g}")] for i in understood.identities.members
+    ]
+    _show("Identities", ["Variable", "Equals", "Largest miss"], identities, "They hold in every path.")
     _show_quality(modelled, inference.variables)
     rule = LabelRule.parse(sections.labels, "[labels]")
     _show_episodes(modelled, Labeller(rule, inference.variables, periods_per_year(history.index)))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from stresskit.arrays import Floats, Integers
+from stresskit.data.growth import log_change
 from stresskit.data.variables import Variable
 from stresskit.settings import Settings
 
@@ -36,6 +37,8 @@ class LabelRule(Settings):
     """How soon a generated stress must start."""
     own: dict[str, list[str]] = {}
     """Scenarios of the user's own, each with the periods from which its examples jump off."""
+    rules: dict[str, list[str]] = {}
+    """Scenario -> the conditions that its paths meet. A new name is a new scenario."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -225,10 +228,6 @@ class Labeller:
         if i is None:
             return np.zeros(values.shape[:2])
         variable, path, start = self.variables[i], values[..., i], jump_off[..., i, None]
-        if role == "unemployment" or variable.transform == "difference":
+        if role == "unemployment":
             return (path - start) / variable.point
-        if variable.logged:
-            return 100 * np.log(path / start)
-        growth = 100 * np.log1p((path / variable.point / 100).clip(-0.99, None))
-        per_period = growth / self.periods_per_year if variable.annualised else growth
-        return np.where(np.isnan(path), np.nan, np.nancumsum(per_period, axis=1))
+        return log_change(variable, path, start, self.periods_per_year)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stresskit.arrays import Floats
-from stresskit.data.coordinates import Coordinates
+from stresskit.data.growth import link
 from stresskit.data.variables import Variable
 
 OUTLIER_SCORE = 6.0
@@ -49,7 +49,7 @@ def coverage(history: pd.DataFrame) -> list[Coverage]:
 
 def moves(values: Floats, variables: Sequence[Variable]) -> Floats:
     """`(..., T, D)`: growth rates as they are, and the change of all else, in logs where it is logged."""
-    levels = Coordinates(variables).link(values)
+    levels = link(values, np.array([variable.logged for variable in variables]))
     is_growth = [variable.kind == "growth_rate" for variable in variables]
     return np.where(is_growth, levels, np.diff(levels, axis=-2, prepend=np.nan))
 

@@ -45,10 +45,24 @@ class Variable(Settings):
     """One percentage point in this column: 1 for percent, 0.01 for fractions or natural logs, 100 for bp."""
     annualised: bool = True
     """Whether a growth rate is per year, as opposed to per period."""
+    formula: str | None = None
+    """The expression that derives it from other columns."""
+    growth_of: str | None = None
+    """The column whose growth rate it is, where an identity says so."""
 
     @property
     def logged(self) -> bool:
         return self.transform in ("log", "log_difference")
+
+    @property
+    def is_logarithm(self) -> bool:
+        """Whether the column holds the logarithm of a level, or 100 times it."""
+        return self.transform == "difference" and (self.point != 1 or bool(self.role or self.category))
+
+    @property
+    def is_amount(self) -> bool:
+        """Whether its changes are told in percent, as for output or a price, and not in points."""
+        return self.logged and self.category not in ("unemployment", "credit_spread")
 
     @property
     def differenced(self) -> bool:

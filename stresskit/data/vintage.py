@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from stresskit.arrays import Floats
-from stresskit.data.history import as_history
+from stresskit.data.history import as_history, periods_per_year
 from stresskit.data.library import Scenario
-from stresskit.data.reading.series import listed
-from stresskit.data.scenario_files import frame_scenario
+from stresskit.data.library.files import frame_scenario
 from stresskit.data.variables import Variable
 from stresskit.errors import StresskitError, unknown_name
+from stresskit.notes import GivenNote
+from stresskit.prose import listed
 
 _WHOLE_TABLE_COLUMNS = 8
 # A first step may be this many times the next steps in its direction, as in a crash that then eases,
@@ -37,10 +38,8 @@ def align(
     Index levels are revised, so they are rebased where the table's own history is known. Where it is not,
     a first step that looks like a change of vintage is refused.
     """
-    scenario = _as_scenario(table, history).named_as(list(history.columns))
-    is_whole = isinstance(table, Scenario) and (
-        bool(table.label) or table.path.shape[1] >= _WHOLE_TABLE_COLUMNS
-    )
+    scenario = as_scenario(table, history).named_as(list(history.columns))
+    is_whole = _is_whole(scenario)
     notes = _check_columns(list(scenario.path.columns), list(history.columns), is_whole)
     periods = pd.period_range(history.index[-1] + 1, periods=horizon, name="period")
     _check_periods(scenario.path[[name for name in scenario.path if name in history]], periods)
@@ -54,13 +53,30 @@ def align(
     if levels and is_whole and scenario.context is None:
         names = listed([variable.name for variable in levels])
         notes.append(f"The table's own history is unknown, so these levels are taken as they stand: {names}.")
-    return aligned, notes
+    return aligned, [GivenNote(note) for note in notes]
 
 
-def _as_scenario(table: pd.DataFrame | Scenario, history: pd.DataFrame) -> Scenario:
+def checked_averages(
+    scenario: Scenario, history: pd.DataFrame, variables: Sequence[Variable]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The history's columns of a table whose rows each cover several of its periods, and notes."""
+    notes = _check_columns(list(scenario.path.columns), list(history.columns), _is_whole(scenario))
+    given = [variable for variable in variables if variable.name in scenario.path]
+    for variable in given:
+        _check_domain(scenario.path[variable.name], variable)
+    return scenario.path[[variable.name for variable in given]], [GivenNote(note) for note in notes]
+
+
+def _is_whole(scenario: Scenario) -> bool:
+    """Whether it is someone's whole table, which may hold more than the model does."""
+    return bool(scenario.label or (scenario.name and scenario.path.shape[1] >= _WHOLE_TABLE_COLUMNS))
+
+
+def as_scenario(table: pd.DataFrame | Scenario, history: pd.DataFrame) -> Scenario:
+    """Any table of future values, at the frequency that its dates mean."""
     if isinstance(table, Scenario):
         context = None if table.context is None else as_history(table.context)
-        return replace(table, path=as_history(table.path), context=context)
+        return replace(table, path=as_history(table.path) if table.path.size else table.path, context=context)
     if not isinstance(table, pd.DataFrame):
         raise StresskitError(
             f"The given values must be a DataFrame with dates, not {type(table).__name__}. "
@@ -68,12 +84,22 @@ def _as_scenario(table: pd.DataFrame | Scenario, history: pd.DataFrame) -> Scena
         )
     if table.empty:
         return Scenario("", "", history.iloc[:0, :0])
-    # A few dates do not show their frequency, so they take the history's.
     if isinstance(table.index, pd.DatetimeIndex):
-        table = table.set_axis(table.index.tz_localize(None).to_period(history.index[-1].freqstr))
+        table = table.set_axis(_periods_meant(table.index.tz_localize(None), history))
     if isinstance(table.index, pd.PeriodIndex) and table.select_dtypes("number").shape == table.shape:
         return Scenario("", "", as_history(table))
     return frame_scenario(table)
+
+
+def _periods_meant(dates: pd.DatetimeIndex, history: pd.DataFrame) -> pd.PeriodIndex:
+    """Dates that all open or all close a year mean years, and likewise quarters. Others do not tell."""
+    for unit, per_year in (("Y", 1), ("Q", 4)):
+        periods, days = dates.to_period(unit), dates.normalize()
+        at_edges = (days == periods.start_time).all() or (days == periods.end_time.normalize()).all()
+        shows = len(dates) > 1 or (dates.freqstr or "").startswith(unit)
+        if at_edges and shows and per_year < periods_per_year(history.index):
+            return periods
+    return dates.to_period(history.index[-1].freqstr)
 
 
 def _check_columns(names: list[str], known: list[str], is_whole: bool) -> list[str]:
@@ -91,7 +117,7 @@ def _check_columns(names: list[str], known: list[str], is_whole: bool) -> list[s
 
 
 def _check_periods(path: pd.DataFrame, periods: pd.PeriodIndex) -> None:
-    if path.index.dtype != periods.dtype:
+    if path.size and path.index.dtype != periods.dtype:
         raise StresskitError(
             f"The given table has periods like {path.index[0]}, and the model like {periods[0]}. "
             "Write its dates as the model's."

@@ -16,7 +16,7 @@ from stresskit.evaluation.yardstick import reorder
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class ScenarioCase:
     label: str
     """What the scenario claims to be; empty if it does not say."""
     values: Floats
@@ -26,7 +26,7 @@ class Case:
     labeller: Labeller
 
     @classmethod
-    def drawn(cls, context: Context, generator: str, scenario: str) -> "Case":
+    def drawn(cls, context: Context, generator: str, scenario: str) -> "ScenarioCase":
         paths, names = context.paths(generator, scenario), context.yardstick().names
         values = reorder(paths.values, paths.variables, names)
         return cls(scenario, values, context.history[names], context.labeller())
@@ -53,4 +53,4 @@ class Case:
 class ChecksScenarios(Protocol):
     """A validator that `stresskit check` can run on a scenario made elsewhere."""
 
-    def check_scenario(self, case: Case) -> Outcome: ...
+    def check_scenario(self, case: ScenarioCase) -> Outcome: ...

@@ -16,7 +16,7 @@ from stresskit.errors import PluginError, StresskitError
 from stresskit.evaluation import scores
 from stresskit.evaluation.attempts import Failure, attempt, seed_for
 from stresskit.evaluation.yardstick import Yardstick, reorder
-from stresskit.generators.crps import fair_crps
+from stresskit.statespace.scoring import fair_crps
 
 if TYPE_CHECKING:
     from stresskit.generators.base import Generator

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from stresskit.arrays import Floats
-from stresskit.data.coordinates import Coordinates
-from stresskit.data.inference import infer_variables
 from stresskit.data.variables import Variable
-from stresskit.evaluation.statistics import correlate_columns, mean_of, ranks
+from stresskit.evaluation.statistics import correlate_columns, ranks
+from stresskit.expressions.derivation import understand
+from stresskit.statespace.coordinates import Coordinates
+from stresskit.statespace.scoring import step_scales, typical_size
 
 PERSISTENT = 0.85
 """Above this autocorrelation, decades of a level hold only a few swings, so its changes are measured."""
@@ -20,16 +21,17 @@ class Yardstick:
     """What the training rows say about each variable that moves. Arrays end in (rows, variables)."""
 
     def __init__(self, training: pd.DataFrame, overrides: Any, horizon: int) -> None:
-        self.variables: tuple[Variable, ...] = infer_variables(training, overrides).variables
+        understood = understand(training, overrides)
+        self.variables: tuple[Variable, ...] = understood.inference.variables
         self.names = [variable.name for variable in self.variables]
         self.coordinates = Coordinates(self.variables)
-        values = training[self.names].to_numpy(float)
+        values = understood.history.to_numpy(float)
         encoded = self.coordinates.encode(values)
         order = ranks(encoded)
         self.persistent = correlate_columns(order[1:], order[:-1]) > PERSISTENT
-        self.spread = _typical_size(self.stationary(values))
+        self.spread = typical_size(self.stationary(values))
         """(variables,) the usual distance of a stationary series from its mean; NaN if it never moves."""
-        self.step_scale = _step_scales(self.coordinates.link(values), horizon)
+        self.step_scale = step_scales(self.coordinates.link(values), horizon)
         """(horizon, variables) the same for the change over each number of steps, on the scoring scale."""
 
     def link(self, values: Floats) -> Floats:
@@ -48,14 +50,3 @@ def reorder(values: Floats, names: Sequence[str], wanted: Sequence[str]) -> Floa
         return values
     positions = pd.Index(names).get_indexer(pd.Index(wanted))
     return np.where(positions >= 0, values[..., positions], np.nan)
-
-
-def _typical_size(series: Floats) -> Floats:
-    size = mean_of(np.abs(series - mean_of(series, axis=0)), axis=0)
-    return np.where(size > 1e-9 * mean_of(np.abs(series), axis=0), size, np.nan)
-
-
-def _step_scales(linked: Floats, horizon: int) -> Floats:
-    scales = pd.DataFrame([_typical_size(linked[step:] - linked[:-step]) for step in range(1, horizon + 1)])
-    # A short series has few long changes, and their spread says little: a scale never shrinks with the step.
-    return scales.ffill().cummax().to_numpy(float)

@@ -9,8 +9,8 @@ import pandas as pd
 from stresskit import limits
 from stresskit.data.history import as_history
 from stresskit.data.library import Library
-from stresskit.errors import StresskitError
-from stresskit.generators.preparation import label_array
+from stresskit.errors import BadSetting, StresskitError
+from stresskit.statespace.preparation import label_array
 
 FEWEST_PERIODS = 16
 _DEFAULT_YEARS = 3.25
@@ -18,7 +18,7 @@ _DEFAULT_YEARS = 3.25
 
 def whole_number(value: Any, name: str, least: int, most: int) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or not least <= int(value) <= most:
-        raise StresskitError(f"{name} must be a whole number from {least:,} to {most:,}; got {value!r}.")
+        raise BadSetting(f"{name} must be a whole number from {least:,} to {most:,}; got {value!r}.")
     return int(value)
 
 
@@ -47,7 +47,7 @@ def seed(random_state: Any) -> np.random.SeedSequence:
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return np.random.SeedSequence(int.from_bytes(random_state.bytes(16)))
     if random_state is not None and (not isinstance(random_state, Integral) or int(random_state) < 0):
-        raise StresskitError(f"The seed must be a whole number, 0 or more; got {random_state!r}.")
+        raise BadSetting(f"The seed must be a whole number, 0 or more; got {random_state!r}.")
     return np.random.SeedSequence(None if random_state is None else int(random_state))
 
 

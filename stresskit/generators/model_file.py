@@ -2,89 +2,39 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from stresskit.data.coordinates import Coordinates
 from stresskit.data.variables import Variable
 from stresskit.errors import StresskitError
 from stresskit.files import atomic_write
-from stresskit.generators.autoregression import Autoregression
-from stresskit.generators.base import Generator
-from stresskit.generators.basis import Basis
-from stresskit.generators.protocols import CanSave
-from stresskit.generators.support import Support
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "stresskit"
-_OWN = "generator."
 
 
-def save_model(generator: Generator, path: str | PathLike[str]) -> None:
-    if not isinstance(generator, CanSave):
-        raise StresskitError(
-            f"{type(generator).__name__} cannot be saved: it has no get_arrays and set_arrays."
-        )
-    basis, index = generator.basis_, pd.PeriodIndex(generator.history_.index)
-    arrays = {_OWN + name: array for name, array in generator.get_arrays().items()}
-    arrays |= {"history": generator.history_.to_numpy(), "center": basis.center, "loading": basis.loading}
-    if np.isnan(arrays["history"]).any():
-        gap_model = generator.preparation_.gap_model
-        arrays |= {"gaps.coefficients": gap_model.coefficients, "gaps.covariance": gap_model.covariance}
+def write_model_file(path: str | PathLike[str], record: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
     # safetensors scrambles arrays that are not contiguous.
     arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
-    record = {
-        "format_version": FORMAT_VERSION,
-        "class": f"{type(generator).__module__}:{type(generator).__qualname__}",
-        "settings": generator.get_params(deep=False),
-        "horizon": generator.horizon_,
-        "frequency": index.freqstr,
-        "first_period": int(index.asi8[0]),
-        "variables": generator.variables_,
-        "kept": basis.kept.tolist(),
-        "scenarios": [[name, asdict(support)] for name, support in generator.scenarios_.items()],
-        "empty_labels": generator.empty_labels_,
-        "notes": generator.notes_,
-    }
-    record = json.loads(json.dumps(record, default=_plain))
-    content = save(arrays, metadata={_KEY: json.dumps(record | {"checksum": _checksum(record, arrays)})})
+    plain = json.loads(json.dumps({"format_version": FORMAT_VERSION, **record}, default=_plain))
+    content = save(arrays, metadata={_KEY: json.dumps(plain | {"checksum": _checksum(plain, arrays)})})
     with atomic_write(path) as temporary:
         temporary.write_bytes(content)
 
 
-def load_model(path: str | PathLike[str], resolve: Callable[[str], type[Generator]]) -> Generator:
-    """`resolve` gives the class for a stored `module:Class`, and refuses those of no installed plugin."""
+def read_model_file(path: str | PathLike[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The record, brought up to the present format, and the arrays."""
     record, arrays = _read(Path(path))
-    kind = resolve(record["class"])
-    try:
-        generator = kind(**record["settings"])
-        variables = [Variable.parse(variable, str(path)) for variable in record["variables"]]
-        ordinals = record["first_period"] + np.arange(len(arrays["history"]))
-        index = pd.PeriodIndex.from_ordinals(ordinals, freq=record["frequency"], name="period")
-        history = pd.DataFrame(arrays["history"], index=index, columns=[v.name for v in variables])
-        basis = Basis(Coordinates(variables), np.array(record["kept"]), arrays["center"], arrays["loading"])
-        gap_model = None
-        if "gaps.coefficients" in arrays:
-            gap_model = Autoregression(arrays["gaps.coefficients"], arrays["gaps.covariance"])
-        generator.adopt(history, basis, record["horizon"], gap_model)
-        generator.scenarios_ = {name: Support(**support) for name, support in record["scenarios"]}
-        generator.empty_labels_, generator.notes_ = record["empty_labels"], record["notes"]
-        assert isinstance(generator, CanSave)
-        generator.set_arrays({k.removeprefix(_OWN): v for k, v in arrays.items() if k.startswith(_OWN)})
-    except (AssertionError, LookupError, RuntimeError, TypeError, ValueError) as error:
-        raise StresskitError(
-            f"{path} does not fit the installed {record['class']} ({error!r}). Upgrade it, or fit again."
-        ) from error
-    return generator
+    if record["format_version"] == 1:
+        record |= {"identities": [], "layers": [], "notes": [["str", note] for note in record["notes"]]}
+    return record, arrays
 
 
 def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:

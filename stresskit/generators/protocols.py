@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
+import numpy as np
 import pandas as pd
 
 from stresskit.arrays import Floats
-from stresskit.generators.dynamics import Dynamics
-from stresskit.generators.training import Start
+from stresskit.statespace.linear import CanCondition
+
+__all__ = ["CanCondition", "CanExpand", "CanSave", "HasLatent", "LatentCodes"]
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,18 @@ class HasLatent(Protocol):
 
 
 @runtime_checkable
-class CanCondition(Protocol):
-    """Paths are linear and Gaussian once some standard normal `hidden` variables are known."""
+class CanExpand(Protocol):
+    """A `TableGenerator` that conditions in its own way."""
 
-    @property
-    def hidden_size(self) -> int: ...
-
-    def dynamics(self, hidden: Floats, start: Start, scenario: str | None) -> Dynamics:
-        """The law of one path for each row of `hidden` `(n, hidden_size)`."""
+    def expand(
+        self,
+        n: int,
+        history: pd.DataFrame,
+        given: pd.DataFrame,
+        scenario: str | None,
+        rng: np.random.Generator,
+    ) -> Floats:
+        """As `simulate`, but conditional on the cells of `given` `(horizon, variables)` that are not NaN."""
         ...
 
 

@@ -1,161 +1,237 @@
 """From the arguments of `sample` to a sampler."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from stresskit.arrays import Floats
-from stresskit.data.labels import SCENARIOS, Labeller
-from stresskit.data.library import Scenario
-from stresskit.data.vintage import align
-from stresskit.errors import StresskitError, unknown_name
-from stresskit.generators import checks
-from stresskit.generators.conditions import Condition, PathCondition
-from stresskit.generators.expansion import ConditionalSource, Constraints
-from stresskit.generators.linear import LinearSource
-from stresskit.generators.paths import Paths
-from stresskit.generators.protocols import CanCondition
-from stresskit.generators.sampling import Drawer, Sampler
-from stresskit.generators.threads import single_threaded
-from stresskit.prose import spoken
+from stresskit.data.labels import Labeller
+from stresskit.errors import StresskitError
+from stresskit.expressions.conditions import Condition
+from stresskit.expressions.expression import Expression
+from stresskit.expressions.origin import Origin
+from stresskit.expressions.projection import Projection, is_smooth
+from stresskit.expressions.syntax import quoted
+from stresskit.generators.finishing import Finisher, Reconciler
+from stresskit.generators.given import Demands, Given
+from stresskit.generators.paths import Making, PathCondition, Paths
+from stresskit.generators.sampling import PILOT, RARE, Candidates, Sampler
+from stresskit.generators.selection import CoreRule, Nearness, Rule, Selection
+from stresskit.generators.structure import Structure
+from stresskit.notes import ExtrapolationNote, GivenNote
+from stresskit.prose import listed, spoken
+from stresskit.statespace.constraints import Held
+from stresskit.statespace.coordinates import Coordinates
+from stresskit.statespace.source import Source
+from stresskit.threads import single_threaded
 
-if TYPE_CHECKING:
-    from stresskit.generators.base import Generator
+_TANGENT_PILOT = 256
 
 
 @dataclass(frozen=True)
-class _Rule:
-    labeller: Labeller
-    scenario: str
-    jump_off: Floats
+class Offer:
+    """What a fitted generator brings to one call of `sample`."""
 
-    def shortfall(self, paths: Paths) -> Floats:
-        return self.labeller.shortfall(self.scenario, paths.values, self.jump_off)
-
-    def __str__(self) -> str:
-        return f"the rule for {self.scenario}"
+    generator: str
+    """Its name, for messages."""
+    structure: Structure
+    histories: Sequence[pd.DataFrame]
+    """The history to jump off from: the user's, and then as `Structure.inward` gives it."""
+    core_filled: pd.DataFrame
+    source: Source
+    holds_values: bool
+    horizon: int
+    scenario: str | None
+    labellers: tuple[Labeller, Labeller] | None
+    """For the user's columns and the core's, if the rule knows the scenario."""
+    selects: bool
+    notes: Sequence[str]
+    forecast: Callable[[], Floats]
 
 
 @single_threaded()
 def build_sampler(
-    generator: Generator,
+    offer: Offer,
     n: int,
-    scenario: str | None,
-    history: pd.DataFrame | None,
-    given: pd.DataFrame | Scenario | None,
-    conditions: Sequence[PathCondition | str],
-    random_state: Any,
+    given: Given | None,
+    conditions: Sequence[PathCondition],
+    seed: np.random.SeedSequence,
 ) -> Sampler:
-    n = checks.path_count(n)
-    seed = checks.seed(generator.random_state if random_state is None else random_state)
-    basis, horizon, labeller = generator.basis_, generator.horizon_, generator.labeller_
-    preparation = generator.preparation_
-    table = generator.history_ if history is None else preparation.conform(history)
-    start = preparation.own_start if history is None else preparation.start(table)
-    periods = pd.period_range(table.index[-1] + 1, periods=horizon, name="period")
-    template = Paths(np.empty((0, horizon, table.shape[1])), periods, list(table.columns), scenario, table)
-    template.notes.extend([*_scenario_notes(generator, scenario), *_jump_off_notes(table)])
+    return _Request(offer, seed).sampler(n, given, conditions)
 
-    source: LinearSource | ConditionalSource | None = None
-    if isinstance(generator, CanCondition):
-        source = LinearSource(generator, start, scenario, horizon, basis.differenced)
-    fixed = _fixed_cells(generator, given, template)
-    if fixed is not None:
-        if not isinstance(source, LinearSource):
-            raise StresskitError(
-                f"{type(generator).__name__} cannot hold values fixed. Use cvae, bvar or var."
-            )
-        constraints = Constraints.of_levels(basis.coordinates.link(fixed), basis, start.anchor)
-        constraints = constraints.whitened(source, np.random.default_rng(seed.spawn(1)[0]))
-        if len(constraints.targets):
-            source = ConditionalSource(source, constraints, n, np.random.default_rng(seed.spawn(1)[0]))
-            template.diagnostics["plausibility"] = source.plausibility
-            if source.plausibility < 0.01:
-                template.notes.append(
-                    f"Under 1% of the model's {spoken(template.name)} paths are as unusual as the given "
-                    "values, so the other variables are an extrapolation."
+
+def parsed(conditions: Any) -> list[PathCondition]:
+    listing = [conditions] if isinstance(conditions, str | PathCondition) else list(conditions or ())
+    if wrong := [each for each in listing if not isinstance(each, str | PathCondition)]:
+        raise StresskitError(f"A condition is text, such as 'peak(NAME) >= 9'; got {wrong[0]!r}.")
+    return [Condition.parse_text(each) if isinstance(each, str) else each for each in listing]
+
+
+class _Request:
+    def __init__(self, offer: Offer, seed: np.random.SeedSequence) -> None:
+        self.offer, self.structure, self.seed = offer, offer.structure, seed
+        self.rng = np.random.default_rng(seed.spawn(1)[0])
+        self.filled = self._filled()
+        history, structure = offer.histories[0], offer.structure
+        periods = pd.period_range(history.index[-1] + 1, periods=offer.horizon, name="period")
+        self.origin = Origin(structure.variables, self.filled[0].to_numpy(), periods[0], offer.forecast)
+        self.template = Paths(
+            np.empty((0, offer.horizon, history.shape[1])),
+            periods,
+            list(history.columns),
+            offer.scenario,
+            history,
+            notes=[*offer.notes, *_jump_off_notes(history)],
+            making=Making(self.origin, Reconciler(self.origin, structure.identities), structure.seasons),
+        )
+
+    def sampler(self, n: int, given: Given | None, conditions: Sequence[PathCondition]) -> Sampler:
+        demands, ranges = Demands(self.template), self._derived_bounds()
+        demands.add_given(given)
+        for condition in conditions:
+            if isinstance(condition, Condition) and condition.is_target:
+                demands.add_target(condition)
+            else:
+                ranges.append(condition)
+        outputs = self.structure.identities.outputs
+        targets = [*demands.targets, *demands.cells_as_targets(outputs)]
+        cells = np.where([name in outputs for name in self.origin.names], np.nan, demands.cells)
+        is_conditional = bool(targets) or not np.isnan(cells).all()
+        source, finisher, nearness = self.offer.source, self._finisher(cells), list[Nearness]()
+        if is_conditional:
+            source, finisher, nearness = self._conditioned(finisher, cells, targets, n)
+            finisher = replace(finisher, reconciler=replace(finisher.reconciler, given=demands.cells))
+        making = Making(self.origin, finisher.reconciler, self.structure.seasons)
+        template = replace(self.template, conditions=tuple(ranges), making=making)
+        selection = Selection(template, finisher, ranges, nearness)
+        pilot = cache(lambda: Candidates.drawn(source, selection.noise_size, PILOT, self.rng))
+        selection = self._with_rule(selection, pilot, may_yield=self._sets_labels(cells, targets))
+        return Sampler(source, selection, pilot, n, is_conditional, self.seed, self.rng)
+
+    def _filled(self) -> list[pd.DataFrame]:
+        """Each of the histories, with estimates in its recent gaps."""
+        (history, *inward), structure = self.offer.histories, self.structure
+        filled = [self.offer.core_filled]
+        for layer, table in zip(reversed(structure.layers.values()), inward[-2::-1], strict=True):
+            filled.insert(0, layer.filled(table, filled[0]))
+        whole = filled[0]
+        if structure.identities.derived:
+            whole = structure.identities.filled(history.fillna(whole), structure.variables)
+        return [whole, *filled]
+
+    def _derived_bounds(self) -> list[PathCondition]:
+        """A derived variable cannot be clipped, so paths that break its bounds are drawn again."""
+        return [
+            Condition(Expression(quoted(v.name)), *np.nan_to_num(bounds, nan=np.array([-np.inf, np.inf])))
+            for v in self.origin.variables
+            if v.name in self.structure.identities.derived
+            and not np.isnan(bounds := np.array([v.lower, v.upper], dtype=float)).all()
+        ]
+
+    def _inward(self, values: Floats, names: Sequence[str]) -> list[pd.DataFrame]:
+        return self.structure.inward(pd.DataFrame(values, self.template.periods, list(names)))
+
+    def _finisher(self, cells: Floats) -> Finisher:
+        layers = list(self.structure.layers.values())
+        given = self._inward(cells, self.origin.names) if layers else []
+        restorers = [
+            layer.restorer(self.offer.histories[i + 1], self.filled[i + 2], given[i])
+            for i, layer in enumerate(layers)
+        ]
+        primary = [self.origin.positions[name] for name in self.structure.primary]
+        return Finisher(restorers[::-1], primary, Reconciler(self.origin, self.structure.identities))
+
+    def _conditioned(
+        self, finisher: Finisher, cells: Floats, targets: list[Condition], n: int
+    ) -> tuple[Source, Finisher, list[Nearness]]:
+        source = self.offer.source
+        # Only a Gaussian model can weigh a soft target; any other selects for it.
+        direct = [t for t in targets if is_smooth(t, self.origin) and (source.noise_size or not t.spread)]
+        selected = [target for target in targets if target not in direct]
+        projection, nearness = None, []
+        if targets:
+            drawn = Candidates.drawn(source, finisher.noise_size, _TANGENT_PILOT, self.rng)
+            pilot = replace(self.template, values=finisher(drawn.core, drawn.noise))
+            nearness = [Nearness.of(target, pilot) for target in selected]
+            if moved := [*direct, *(target for target in selected if not target.spread)]:
+                projection = Projection(moved, self.origin, self.structure.identities, cells, pilot.values)
+        held = self._held(cells, projection)
+        if len(held.targets) or not np.isnan(held.cells).all():
+            if not self.offer.holds_values:
+                raise StresskitError(
+                    f"{self.offer.generator} cannot hold values fixed. Use cvae, bvar or var."
                 )
-
-    def simulate(count: int, rng: np.random.Generator) -> Floats:
-        return generator._simulate(count, start, scenario, rng)
-
-    rule = None
-    if scenario is not None and scenario in labeller.scenarios:
-        rule = _Rule(labeller, scenario, basis.coordinates.unlink(start.anchor))
-    return Sampler(
-        Drawer(simulate, source, basis, start.anchor, horizon, fixed),
-        template,
-        n,
-        _parsed(conditions),
-        rule,
-        enforce_rule=scenario is not None and generator.selects(scenario),
-        rule_may_yield=fixed is not None and not np.isnan(fixed[:, list(labeller.roles.values())]).all(),
-        seed=seed,
-    )
-
-
-def _scenario_notes(generator: Generator, scenario: str | None) -> list[str]:
-    """What to know of a scenario that can be sampled, or the reason why it cannot."""
-    if scenario is None:
-        return []
-    if isinstance(scenario, str) and scenario in generator.scenarios_:
-        if generator.scenarios_[scenario].extrapolated:
-            return [f"The history has no {spoken(scenario)} episode, so the scenario is extrapolated."]
-        return []
-    if scenario in generator.empty_labels_:
-        if generator.learns_labels:
-            raise StresskitError(
-                f"The scenario {scenario!r} has no windows: none of its jump-offs is followed by "
-                f"{generator.horizon_} periods of history. Label earlier periods, or shorten the horizon."
-            )
-        raise StresskitError(
-            f"{type(generator).__name__} cannot learn your scenario {scenario!r}. Use the cvae."
+            source = source.holding(held, n, self.rng)
+        self._note_conditioning(source, projection)
+        return (
+            source,
+            replace(finisher, reconciler=replace(finisher.reconciler, projection=projection)),
+            nearness,
         )
-    if scenario in SCENARIOS:
-        needed = "'inflation'" if generator.labeller_.available else "'unemployment' or 'output'"
-        raise StresskitError(
-            " ".join(
-                [
-                    f"The scenario {scenario!r} needs a variable with the role {needed}. Set one in "
-                    "`variables`, or under [variables.NAME] in a suite.",
-                    *(note for note in generator.notes_ if "role" in note),
-                ]
+
+    def _held(self, cells: Floats, projection: Projection | None) -> Held:
+        """In the core's columns. A target that reads any other is left to the projection."""
+        core_cells = self._inward(cells, self.origin.names)[-1].to_numpy()
+        if projection is None:
+            none = np.zeros(0)
+            return Held(core_cells, np.zeros((0, *core_cells.shape)), none, none, core_cells * np.nan)
+        tangent, core = projection.tangent(), self.structure.core_variables
+        places = pd.Index([variable.name for variable in core]).get_indexer(pd.Index(tangent.names))
+        rows = ~tangent.slopes[:, :, places < 0].any(axis=(1, 2))
+        slopes = np.zeros((rows.sum(), *core_cells.shape))
+        slopes[:, :, places[places >= 0]] = tangent.slopes[rows][:, :, places >= 0]
+        central = self._inward(tangent.centre, tangent.names)[-1].to_numpy()
+        at_centre = np.tensordot(slopes, np.nan_to_num(Coordinates(core).link(central)), 2)
+        central = np.where(slopes.any(axis=0), central, np.nan)
+        return Held(core_cells, slopes, at_centre + tangent.gaps[rows], tangent.spreads[rows], central)
+
+    def _note_conditioning(self, source: Source, projection: Projection | None) -> None:
+        if source.plausibility is not None:
+            self.template.diagnostics["plausibility"] = source.plausibility
+            if source.plausibility < 0.01:
+                self.template.notes.append(
+                    ExtrapolationNote(
+                        f"Under 1% of the model's {spoken(self.template.name)} paths are as unusual as the "
+                        "given values, so the other variables are an extrapolation."
+                    )
+                )
+        if projection is not None and (miss := projection.largest_rounding):
+            self.template.notes.append(
+                GivenNote(f"The given values disagree by up to {miss:.2g}, which is taken for rounding.")
             )
-        )
-    raise unknown_name("scenario", scenario, generator.scenarios_)
+
+    def _sets_labels(self, cells: Floats, targets: Sequence[Condition]) -> bool:
+        """Whether anything is given of a variable that the label rule reads."""
+        names = self.origin.names
+        read = {name for name, column in zip(names, cells.T, strict=True) if not np.isnan(column).all()}
+        read |= self.structure.identities.behind(n for t in targets for n in t.quantity.variables(names))
+        return any(self.origin.variable(name).role for name in read)
+
+    def _with_rule(self, selection: Selection, pilot: Callable[[], Candidates], may_yield: bool) -> Selection:
+        template, scenario = selection.template, self.offer.scenario
+        if self.offer.labellers is None or scenario is None:
+            return selection
+        outer, core = self.offer.labellers
+        rule = CoreRule(core, scenario, self.offer.core_filled.to_numpy()[-1])
+        share = template.diagnostics["share_meeting_rule"] = float((rule.shortfall(pilot().core) == 0).mean())
+        if may_yield and share < RARE:
+            template.notes.append(
+                f"The given values do not fit the rule for {template.name}, and take precedence."
+            )
+        elif self.offer.selects:
+            template = replace(template, conditions=(*template.conditions, Rule(outer, scenario)))
+            return replace(selection, template=template, rule=rule)
+        return selection
 
 
 def _jump_off_notes(history: pd.DataFrame) -> list[str]:
     missing = history.columns[np.isnan(history.to_numpy()[-1])]
     if missing.empty:
         return []
-    return [f"{history.index[-1]} lacks {', '.join(missing)}; the jump-off is estimated from the other data."]
-
-
-def _fixed_cells(
-    generator: Generator, given: pd.DataFrame | Scenario | None, template: Paths
-) -> Floats | None:
-    if given is None:
-        return None
-    table, notes = align(given, template.history, generator.variables_, generator.horizon_)
-    template.notes.extend(notes)
-    fixed = table.to_numpy(dtype=float)
-    return None if np.isnan(fixed).all() else fixed
-
-
-def _parsed(conditions: Any) -> list[PathCondition]:
-    if isinstance(conditions, str | Mapping | PathCondition):
-        conditions = [conditions]
     return [
-        condition
-        if isinstance(condition, PathCondition)
-        else Condition.parse_text(condition)
-        if isinstance(condition, str)
-        else Condition.parse(condition, "conditions")
-        for condition in conditions or ()
+        f"{history.index[-1]} lacks {listed(missing, 12)}; the jump-off is estimated from the other data."
     ]

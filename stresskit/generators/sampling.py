@@ -1,7 +1,7 @@
-"""One call of `sample`: draws in batches, under the fixed cells, the conditions and the scenario's rule."""
+"""One call of `sample`: draws in batches, keeps the paths that are wanted, and finishes them."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -9,62 +9,35 @@ from typing import TypeVar
 import numpy as np
 
 from stresskit.arrays import Floats, Integers
-from stresskit.errors import PluginError, StresskitError
-from stresskit.generators.basis import Basis
-from stresskit.generators.conditions import PathCondition
-from stresskit.generators.expansion import ConditionalSource
-from stresskit.generators.linear import LinearSource
-from stresskit.generators.particles import effective_sample_size, standard_normal
+from stresskit.errors import StresskitError
 from stresskit.generators.paths import Paths
-from stresskit.generators.selection import RAREST, NoPath, subset_simulation
-from stresskit.generators.threads import single_threaded
+from stresskit.generators.selection import Selection
+from stresskit.statespace.particles import effective_sample_size, standard_normal
+from stresskit.statespace.source import Draws, Source
+from stresskit.statespace.subset_simulation import RAREST, NoPath, subset_simulation
+from stresskit.threads import single_threaded
 
 T = TypeVar("T")
 
+PILOT = 1000
+RARE = 0.025
+"""Below this share, subset simulation is quicker than rejection."""
 _BATCH_CELLS = 800_000
-_PILOT = 1000
-# Below this share, subset simulation is quicker than rejection.
-_RARE = 0.025
 _MOST_REJECTED_CELLS = 2_000_000_000
 
 
 @dataclass(frozen=True)
-class Draws:
-    values: Floats
+class Candidates:
+    """The core's paths, with the noise that finishes and selects them."""
+
+    core: Floats
+    noise: Floats
     groupings: list[Integers]
-    """Ways in which paths may be related, each a family number for every path."""
 
-
-@dataclass(frozen=True)
-class Drawer:
-    """Unselected paths in the user's units."""
-
-    simulate: Callable[[int, np.random.Generator], Floats]
-    source: LinearSource | ConditionalSource | None
-    """The same paths as a function of noise, if the generator offers that."""
-    basis: Basis
-    anchor: Floats
-    horizon: int
-    fixed: Floats | None
-
-    def draw(self, n: int, rng: np.random.Generator) -> Draws:
-        if isinstance(self.source, ConditionalSource):
-            return self.from_noise(standard_normal(rng, n, self.source.size))
-        return Draws(self._values(self.simulate(n, rng), n), [])
-
-    def from_noise(self, noise: Floats) -> Draws:
-        assert self.source is not None
-        groupings = self.source.groupings(noise) if isinstance(self.source, ConditionalSource) else []
-        return Draws(self._values(self.source.states(noise), len(noise)), groupings)
-
-    def _values(self, states: Floats, n: int) -> Floats:
-        expected = (n, self.horizon, len(self.basis.kept))
-        if not isinstance(states, np.ndarray) or states.shape != expected or states.dtype.kind != "f":
-            found = getattr(states, "shape", type(states).__name__)
-            raise PluginError(f"The generator returned {found}, not an array of floats of shape {expected}.")
-        if not np.isfinite(states).all():
-            raise PluginError("The generator returned NaN or infinite values.")
-        return self.basis.coordinates.bounded_values(self.basis.levels(states, self.anchor), self.fixed)
+    @classmethod
+    def drawn(cls, source: Source, noise_size: int, n: int, rng: np.random.Generator) -> "Candidates":
+        draws = source.draw(n, rng)
+        return cls(draws.values, standard_normal(rng, n, noise_size), draws.groupings)
 
 
 class Sampler:
@@ -72,23 +45,22 @@ class Sampler:
 
     def __init__(
         self,
-        drawer: Drawer,
-        template: Paths,
+        source: Source,
+        selection: Selection,
+        pilot: Callable[[], Candidates],
         n: int,
-        conditions: Sequence[PathCondition],
-        rule: PathCondition | None,
-        enforce_rule: bool,
-        rule_may_yield: bool,
+        is_conditional: bool,
         seed: np.random.SeedSequence,
+        rng: np.random.Generator,
     ) -> None:
-        self.drawer, self.template, self.n = drawer, template, n
-        self.conditions = list(conditions)
-        self.batch_size = max(512, _BATCH_CELLS // (drawer.horizon * len(template.variables)) // 64 * 64)
-        pilot_seed, *self._seeds = seed.spawn(1 + -(-n // self.batch_size))
-        self.share = 1.0
-        self._scales = np.ones(0)
-        if conditions or rule:
-            self._pilot(rule, enforce_rule, rule_may_yield, np.random.default_rng(pilot_seed))
+        self.source, self.selection, self.template, self.n = source, selection, selection.template, n
+        self.is_conditional = is_conditional
+        cells = int(np.prod(self.template.values.shape[1:]))
+        self.batch_size = max(512, _BATCH_CELLS // cells // 64 * 64)
+        self._seeds = seed.spawn(-(-n // self.batch_size))
+        self.share, self._scales = 1.0, np.ones(0)
+        if selection:
+            self._learn_from(pilot(), rng)
 
     def all(self) -> Paths:
         values = np.empty((self.n, *self.template.values.shape[1:]))
@@ -119,94 +91,83 @@ class Sampler:
                     results = list(pool.map(work, indices) if threads > 1 else map(work, indices))
                 yield from results
 
-    def _pilot(
-        self, rule: PathCondition | None, enforce: bool, may_yield: bool, rng: np.random.Generator
-    ) -> None:
-        """Learn how often the conditions hold, and how to weigh one's shortfall against another's."""
-        pilot = replace(self.template, values=self.drawer.draw(_PILOT, rng).values)
-        if rule is not None:
-            share = float((rule.shortfall(pilot) == 0).mean())
-            self.template.diagnostics["share_meeting_rule"] = share
-            if may_yield and share < _RARE:
-                self.template.notes.append(
-                    f"The given values do not fit the rule for {self.template.name}, and take precedence."
-                )
-            elif enforce:
-                self.conditions.append(rule)
-        if not self.conditions:
-            return
-        shortfalls = np.array([condition.shortfall(pilot) for condition in self.conditions])
+    def _learn_from(self, pilot: Candidates, rng: np.random.Generator) -> None:
+        """How often the conditions hold, and how to weigh one's shortfall against another's."""
+        shortfalls = self.selection.shortfalls(pilot.core, pilot.noise)
         spread = shortfalls.std(axis=1)
         self._scales = np.where(spread > 0, spread, 1)
-        hits, drawn = int((shortfalls.sum(axis=0) == 0).sum()), _PILOT
-        most = _MOST_REJECTED_CELLS // pilot.values[0].size
-        while self.drawer.source is None and hits < 10 and drawn < most / 50:
-            hits += int((self._shortfall(self.drawer.draw(self.batch_size, rng).values) == 0).sum())
+        hits, drawn = int((shortfalls.sum(axis=0) == 0).sum()), len(pilot.core)
+        most, only_selects = _MOST_REJECTED_CELLS // pilot.core[0].size, self.source.noise_size is None
+        while only_selects and hits < 10 and drawn < most / 50:
+            hits += int((self._shortfall(self._draw(self.batch_size, rng)) == 0).sum())
             drawn += self.batch_size
         self.share = hits / drawn
-        if self.drawer.source is None and self.share < 0.5 and self.n > self.share * most:
+        if only_selects and self.share < 0.5 and self.n > self.share * most:
             raise StresskitError(
-                f"Only {hits} of {drawn:,} paths meet {self._wanted()}, and this generator can only select "
+                f"Only {hits} of {drawn:,} paths meet {self.selection}, and this generator can only select "
                 "among its paths. Ask for fewer paths or milder conditions, or use the cvae."
             )
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Candidates:
+        return Candidates.drawn(self.source, self.selection.noise_size, n, rng)
+
+    def _shortfall(self, candidates: Candidates) -> Floats:
+        total: Floats = (1 / self._scales) @ self.selection.shortfalls(candidates.core, candidates.noise)
+        return total
 
     def _batch(self, index: int) -> tuple[Draws, float]:
         size = min(self.batch_size, self.n - index * self.batch_size)
         rng = np.random.default_rng(self._seeds[index])
-        if not self.conditions:
-            return self.drawer.draw(size, rng), 1.0
-        if self.share >= _RARE or self.drawer.source is None:
-            return self._rejected(size, rng)
+        if not self.selection:
+            kept, probability = self._draw(size, rng), 1.0
+        elif self.share >= RARE or self.source.noise_size is None:
+            kept, probability = self._rejected(size, rng)
+        else:
+            kept, probability = self._rare(size, self.source.noise_size, index * self.batch_size, rng)
+        return Draws(self.selection.finisher(kept.core, kept.noise), kept.groupings), probability
+
+    def _rejected(self, size: int, rng: np.random.Generator) -> tuple[Candidates, float]:
+        kept, found, drawn = [], 0, 0
+        while found < size:
+            count = int(np.clip(1.1 * (size - found) / self.share + 32, 64, 1.25 * self.batch_size))
+            tried = self._draw(count, rng)
+            met = np.flatnonzero(self._shortfall(tried) == 0)
+            kept.append([part[met] for part in (tried.core, tried.noise, *tried.groupings)])
+            found, drawn = found + len(met), drawn + count
+        core, noise, *groupings = (np.concatenate(parts)[:size] for parts in zip(*kept, strict=True))
+        return Candidates(core, noise, groupings), found / drawn
+
+    def _rare(self, size: int, own: int, first: int, rng: np.random.Generator) -> tuple[Candidates, float]:
+        def from_noise(noise: Floats) -> Candidates:
+            draws = self.source.from_noise(noise[:, :own])
+            return Candidates(draws.values, noise[:, own:], draws.groupings)
+
         rare = subset_simulation(
-            lambda noise: self._shortfall(self.drawer.from_noise(noise).values),
-            self.drawer.source.size,
+            lambda noise: self._shortfall(from_noise(noise)),
+            own + self.selection.noise_size,
             max(size, 500),
             rng,
         )
         if rare is None:
             raise NoPath(
-                f"No path meets {self._wanted()}: under this model that is impossible, or rarer than "
+                f"No path meets {self.selection}: under this model that is impossible, or rarer than "
                 f"{RAREST:g}. Check the conditions against each other, the bounds and the given values."
             )
-        draws = self.drawer.from_noise(rare.noise[:size])
-        families = rare.families[:size] + index * self.batch_size
-        return Draws(draws.values, [*draws.groupings, families]), rare.probability
-
-    def _rejected(self, size: int, rng: np.random.Generator) -> tuple[Draws, float]:
-        kept, found, drawn = [], 0, 0
-        while found < size:
-            count = int(np.clip(1.1 * (size - found) / self.share + 32, 64, 1.25 * self.batch_size))
-            draws = self.drawer.draw(count, rng)
-            met = np.flatnonzero(self._shortfall(draws.values) == 0)
-            kept.append([draws.values[met], *(families[met] for families in draws.groupings)])
-            found, drawn = found + len(met), drawn + count
-        values, *groupings = (np.concatenate(parts)[:size] for parts in zip(*kept, strict=True))
-        return Draws(values, groupings), found / drawn
-
-    def _shortfall(self, values: Floats) -> Floats:
-        paths = replace(self.template, values=values)
-        total: Floats = (1 / self._scales) @ [condition.shortfall(paths) for condition in self.conditions]
-        return total
-
-    def _wanted(self) -> str:
-        return " and ".join(map(str, self.conditions))
+        kept = from_noise(rare.noise[:size])
+        return replace(kept, groupings=[*kept.groupings, rare.families[:size] + first]), rare.probability
 
     def _paths(self, draws: Draws, probability: float) -> Paths:
         diagnostics, notes = dict(self.template.diagnostics), list(self.template.notes)
-        if self.conditions:
+        # The chance of lying near a target says nothing, since the nearness is arbitrary.
+        if self.selection and not self.selection.nearness:
             diagnostics["probability"] = probability
-        if self.conditions or self.drawer.fixed is not None:
+        if self.selection or self.is_conditional:
             n = len(draws.values)
             size = effective_sample_size(draws.values, draws.groupings) if draws.groupings else n
             diagnostics["effective_sample_size"] = float(size)
-            if self.drawer.fixed is not None and not np.isnan(self.drawer.fixed).any():
+            given = self.selection.finisher.reconciler.given
+            if given is not None and not np.isnan(given).any():
                 notes.append("Every value is given, so the paths are all the same.")
             elif size < n / 10:
                 notes.append(f"The {n:,} paths are related, and worth about {size:,.0f} independent ones.")
-        return replace(
-            self.template,
-            values=draws.values,
-            diagnostics=diagnostics,
-            notes=notes,
-            conditions=tuple(self.conditions),
-        )
+        return replace(self.template, values=draws.values, diagnostics=diagnostics, notes=notes)

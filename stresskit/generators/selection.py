@@ -1,62 +1,99 @@
-"""Paths that meet rare conditions, by subset simulation (Au and Beck 2001)."""
+"""Which paths are kept: those that meet the scenario's rule and the ranges, and that lie near a target."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import log_ndtr
 
-from stresskit.arrays import Floats, Integers
-from stresskit.errors import StresskitError
-from stresskit.generators.particles import Lineage, Mover, standard_normal
+from stresskit.arrays import Floats
+from stresskit.data.labels import Labeller
+from stresskit.expressions.conditions import Condition
+from stresskit.generators.finishing import Finisher
+from stresskit.generators.paths import PathCondition, Paths
 
-RAREST = 1e-12
-_KEPT_SHARE = 0.1
-_MOVES = 8
-_FINAL_MOVES = 40
-
-
-class NoPath(StresskitError):
-    """The conditions are impossible under the model, or rarer than `RAREST`."""
+# Paths within this many standard deviations of an exact target are moved on to it.
+_NEAR = 0.05
 
 
 @dataclass(frozen=True)
-class RareDraws:
-    noise: Floats
-    families: Integers
-    probability: float
+class Rule:
+    """The label rule as a condition."""
+
+    labeller: Labeller
+    scenario: str
+
+    def shortfall(self, paths: Paths) -> Floats:
+        return self.labeller.shortfall(self.scenario, paths.adjusted.values, paths.adjusted.jump_off)
+
+    def __str__(self) -> str:
+        return f"the rule for {self.scenario}"
 
 
-def subset_simulation(
-    shortfall: Callable[[Floats], Floats], size: int, count: int, rng: np.random.Generator
-) -> RareDraws | None:
-    """`count` rows of standard normal noise whose shortfall is 0, or None if that is rarer than `RAREST`.
+@dataclass(frozen=True)
+class CoreRule:
+    """The same on the core's paths, so that those which miss it need not be finished."""
 
-    Each level keeps the tenth of the particles that come nearest, copies them, and moves the copies apart
-    without letting any fall back. The probability is the product of the shares kept.
-    """
-    particles = standard_normal(rng, count, size)
-    distance = shortfall(particles)
-    mover, lineage, probability = Mover(rng), Lineage(), 1.0
-    while probability > RAREST:
-        level = np.quantile(distance, _KEPT_SHARE, method="lower")
-        near = np.flatnonzero(distance <= level)
-        if level > 0 and len(near) > 0.9 * count:
-            # Most paths are equally far off, as they are at a bound. Only the nearer ones can lead on.
-            near = np.flatnonzero(distance < level)
-            if not len(near):
-                return None
-            level = distance[near].max()
-        probability *= len(near) / count
-        parents = np.resize(rng.permutation(near), count)
-        particles, distance = particles.T[:, parents].T, distance[parents]
-        lineage.resampled(parents)
-        for _ in range(_MOVES if level > 0 else _FINAL_MOVES):
-            proposed = mover.propose(particles)
-            proposed_distance = shortfall(proposed)
-            accepted = proposed_distance <= level
-            particles = np.where(accepted, proposed.T, particles.T).T
-            distance = np.where(accepted, proposed_distance, distance)
-            mover.adapt(accepted.mean())
-        if level == 0:
-            return RareDraws(particles, lineage.families(count), probability)
-    return None
+    labeller: Labeller
+    scenario: str
+    jump_off: Floats
+
+    def shortfall(self, core: Floats) -> Floats:
+        return self.labeller.shortfall(self.scenario, core, self.jump_off)
+
+
+@dataclass(frozen=True)
+class Nearness:
+    """A target that the model cannot be conditioned on directly, such as the height of a peak."""
+
+    target: Condition
+    width: float
+
+    @classmethod
+    def of(cls, target: Condition, pilot: Paths) -> "Nearness":
+        return cls(target, _NEAR * float(np.nanstd(target.measure(pilot))))
+
+    def shortfall(self, paths: Paths, normal: Floats) -> Floats:
+        """A soft target keeps each path with the probability that its likelihood gives."""
+        distance = np.linalg.norm(self.target.measure(paths) - self.target.at_least, axis=1)
+        allowed = self.target.spread * np.sqrt(-2 * log_ndtr(normal)) if self.target.spread else self.width
+        shortfall: Floats = np.nan_to_num(distance - allowed, nan=1e6).clip(0)
+        return shortfall
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Noise holds the finisher's, and then one variable for each nearness."""
+
+    template: Paths
+    finisher: Finisher
+    ranges: Sequence[PathCondition] = ()
+    nearness: Sequence[Nearness] = ()
+    rule: CoreRule | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.ranges or self.nearness or self.rule)
+
+    def __str__(self) -> str:
+        rule = [f"the rule for {self.rule.scenario}"] if self.rule else []
+        return " and ".join(map(str, [*self.ranges, *(each.target for each in self.nearness), *rule]))
+
+    @property
+    def noise_size(self) -> int:
+        return self.finisher.noise_size + len(self.nearness)
+
+    def shortfalls(self, core: Floats, noise: Floats) -> Floats:
+        """`(conditions, n)`"""
+        rows = [self.rule.shortfall(core)] if self.rule else []
+        if self.ranges or self.nearness:
+            reconciler = self.finisher.reconciler
+            values = self.finisher.rough(core.copy() if reconciler.projection else core, noise)
+            paths = replace(self.template, values=reconciler.derived(values))
+            normals = noise[:, self.finisher.noise_size :].T
+            near = [
+                each.shortfall(paths, normal) for each, normal in zip(self.nearness, normals, strict=True)
+            ]
+            if self.ranges and reconciler.projection and (close := sum(near, np.zeros(len(core))) == 0).any():
+                values[close] = reconciler.nearly(values[close])
+            rows += [*near, *(condition.shortfall(paths) for condition in self.ranges)]
+        return np.array(rows)

@@ -11,17 +11,17 @@ import pandas as pd
 from pydantic_core import to_jsonable_python
 
 from stresskit.data.history import periods_per_year
-from stresskit.data.inference import infer_variables
 from stresskit.data.labels import SCENARIOS, Labeller, LabelRule
 from stresskit.data.library import Library, Scenario
+from stresskit.data.library.files import read_scenario
 from stresskit.data.reading import read
-from stresskit.data.scenario_files import read_scenario
 from stresskit.data.vintage import align
 from stresskit.errors import StresskitError, unknown_name
-from stresskit.evaluation.cases import Case, ChecksScenarios
+from stresskit.evaluation.cases import ChecksScenarios, ScenarioCase
 from stresskit.evaluation.results import Result
 from stresskit.evaluation.validator import Validator, result_of
 from stresskit.evaluation.verdicts import Verdict, verdicts
+from stresskit.expressions.derivation import understand
 from stresskit.files import read_toml
 from stresskit.registry import PluginKind
 from stresskit.runs.document.reporter import Reporter
@@ -107,12 +107,12 @@ def _validate(
     options = DataSettings.parse(sections.data, "[data]").read_options
     reading = read(history, options)
     before, after = _split_at_jump_off(reading.history, scenario)
-    inference = infer_variables(before, sections.variables)
-    modelled = before[[variable.name for variable in inference.variables]]
+    understood = understand(before, sections.variables)
+    inference, modelled = understood.inference, understood.history
     table, notes = align(scenario, modelled, inference.variables, len(scenario.path))
     rule = LabelRule.parse(sections.labels, "[labels]")
     labeller = Labeller(rule, inference.variables, periods_per_year(before.index))
-    case = Case(scenario.label, table.to_numpy(float)[None], modelled, labeller)
+    case = ScenarioCase(scenario.label, table.to_numpy(float)[None], modelled, labeller)
     settings = {"label": scenario.label, "data": options, "variables": sections.variables, "labels": rule}
     named = [value for name in validators for _, value in configured[name] if isinstance(value, Path)]
     hashes = input_hashes([*scenario.sources, *reading.sources, *files, *named], Path())

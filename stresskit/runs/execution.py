@@ -1,17 +1,16 @@
 """Fits, samples and validates a suite's generators. Nothing here writes a file, the cache apart."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from stresskit.cache import Cache
-from stresskit.data.inference import infer_variables
 from stresskit.data.labels import SCENARIOS
-from stresskit.errors import PluginError, StresskitError, unknown_name
+from stresskit.errors import BadSetting, PluginError, StresskitError, unknown_name
 from stresskit.evaluation.attempts import answer_of, attempt
 from stresskit.evaluation.context import Context, Fit
 from stresskit.evaluation.results import Outcome, Result
 from stresskit.evaluation.validator import planned_checks, result_of, run_validator
+from stresskit.expressions.derivation import understand
 from stresskit.generators.base import Generator
 from stresskit.generators.paths import FORECAST
 from stresskit.limits import MAX_CELLS_IN_A_RUN
@@ -26,7 +25,7 @@ from stresskit.workers import Workers
 
 def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> RunRecord:
     hashes = input_hashes([*suite.files, *inputs.files], suite.folder)
-    inference = infer_variables(inputs.history, next(iter(suite.generators.values())).variables)
+    inference = understand(inputs.history, next(iter(suite.generators.values())).variables).inference
     context = Context(
         inputs.history,
         suite.generators,
@@ -84,17 +83,12 @@ def _refuse_too_many_paths(suite: Suite, context: Context) -> None:
 def _fit_and_sample(suite: Suite, context: Context) -> dict[str, GeneratorRecord]:
     fits = context.fit_all(Fit(key) for key in context.keys)
     for key, fit in zip(context.keys, fits, strict=True):
-        if isinstance(fit, StresskitError) and (key == context.subject or _names_a_setting(fit, key, suite)):
+        # A challenger may be unable to use the data, but a bad setting is a mistake in the suite.
+        if isinstance(fit, StresskitError if key == context.subject else BadSetting):
             raise StresskitError(f"The generator {key!r} cannot be fitted. {fit}")
     scenarios = _scenarios(suite.run.scenarios, [fit for fit in fits if not isinstance(fit, Exception)])
     keys = context.workers.track(context.keys, "Sampling", len(context.keys))
     return {key: _sampled(key, suite, context, scenarios) for key in keys}
-
-
-def _names_a_setting(refusal: StresskitError, key: str, suite: Suite) -> bool:
-    """A challenger may be unable to use the data, but a bad value in its table is a mistake in the suite."""
-    table = (suite.written.get("generators") or {}).get(key, {})
-    return any(re.search(rf"\b{re.escape(setting)}\b", str(refusal)) for setting in table)
 
 
 def _scenarios(chosen: Sequence[str] | None, fitted: Sequence[Generator]) -> list[str]:

@@ -7,10 +7,12 @@ import pandas as pd
 
 from stresskit.data.embedded import DEFAULT_JUMP_OFF, us_history
 from stresskit.data.history import as_period
+from stresskit.data.inference import Overrides
 from stresskit.data.library import Library
+from stresskit.data.library.files import read_scenarios
 from stresskit.data.reading import read
-from stresskit.data.scenario_files import read_scenarios
 from stresskit.errors import StresskitError
+from stresskit.expressions.derivation import with_formulas
 from stresskit.runs.suite import DataSettings, located
 
 EMBEDDED_SOURCE = "US quarterly data, 1959 to 2009, from statsmodels' public-domain macrodata"
@@ -26,7 +28,7 @@ class Inputs:
     files: list[Path] = field(default_factory=list)
 
 
-def read_inputs(data: DataSettings, folder: Path) -> Inputs:
+def read_inputs(data: DataSettings, folder: Path, variables: Overrides | None = None) -> Inputs:
     """Nothing after the jump-off is left in the history or the library."""
     if data.history is None:
         reading, source = read(us_history(), data.read_options), EMBEDDED_SOURCE
@@ -34,7 +36,7 @@ def read_inputs(data: DataSettings, folder: Path) -> Inputs:
     else:
         reading = read(located(data.history, folder), data.read_options)
         source, as_of = ", ".join(Path(name).name for name in data.history), data.as_of
-    history, held_out = _split(reading.history, as_of)
+    history, held_out = _split(with_formulas(reading.history, variables), as_of)
     published = read_scenarios(located(data.library, folder)) if data.library else Library()
     library = published.known_at(history.index[-1])
     notes = list(reading.notes)

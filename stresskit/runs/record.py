@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field
 from stresskit.data.library import Library
 from stresskit.data.variables import Variable
 from stresskit.evaluation.results import Result
-from stresskit.runs.document.framework import Framework, load_framework
+from stresskit.runs.framework import Framework, load_framework
 from stresskit.runs.manifest import Provenance
 from stresskit.settings import Settings
 

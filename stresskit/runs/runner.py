@@ -31,7 +31,7 @@ def run(
     """
     plan = read_suite(suite, [generator] if isinstance(generator, str) else generator)
     count = RunSettings.parse({"workers": workers}, "the options").workers or plan.run.workers
-    inputs = read_inputs(plan.data, plan.folder)
+    inputs = read_inputs(plan.data, plan.folder, next(iter(plan.generators.values())).variables)
     place = Path("reports", plan.file.stem if plan.file else "default") if out is None else Path(out)
     with open_run_folder(place) as folder, Workers(count, plan.run.dask, progress) as pool:
         cache = folder.cache() if plan.run.cache else Cache()

@@ -19,8 +19,8 @@ from stresskit.evaluation.validator import Validator
 from stresskit.files import read_toml
 from stresskit.generators.base import Generator
 from stresskit.registry import PluginKind, built_in, make_generator, plugin_class
-from stresskit.runs.document.framework import Framework, load_framework
 from stresskit.runs.document.reporter import Reporter
+from stresskit.runs.framework import Framework, load_framework
 from stresskit.runs.provenance import path_from
 from stresskit.runs.record import ModelRecord, Monitoring
 from stresskit.scenarios.design import Design

@@ -10,22 +10,21 @@ import pandas as pd
 
 from stresskit.data.history import as_period, periods_per_year
 from stresskit.data.library import Scenario
+from stresskit.data.library.files import read_scenario
 from stresskit.data.reading import read
 from stresskit.data.reading.dates import span
 from stresskit.data.reading.options import ReadOptions
-from stresskit.data.scenario_files import read_scenario
 from stresskit.data.vintage import align
 from stresskit.errors import StresskitError, unknown_name
 from stresskit.generators.base import Generator
-from stresskit.generators.conditions import PathCondition
-from stresskit.generators.paths import FORECAST, Paths
+from stresskit.generators.paths import FORECAST, PathCondition, Paths
 from stresskit.scenarios.settings import Given, Overlay, Source
 
 Table = pd.DataFrame | Scenario
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class SampleRequest:
     """The arguments of one call of `sample`, under a name."""
 
     name: str

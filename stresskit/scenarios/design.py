@@ -10,9 +10,10 @@ from stresskit.errors import StresskitError, unknown_name
 from stresskit.evaluation.attempts import Failure, answer_of, attempt, seed_for, seed_for_paths
 from stresskit.generators.base import Generator
 from stresskit.generators.paths import FORECAST, Paths
+from stresskit.notes import GivenNote
 from stresskit.scenarios import loss_parts, parts
-from stresskit.scenarios.cases import Case, Files, overlaid
-from stresskit.scenarios.loss_check import Replay, replay_worst_episode
+from stresskit.scenarios.cases import Files, SampleRequest, overlaid
+from stresskit.scenarios.loss_check import LossReplay, replay_worst_episode
 from stresskit.scenarios.loss_regression import LossRegression
 from stresskit.scenarios.losses import Loss, load_function
 from stresskit.scenarios.ranking import Score
@@ -52,20 +53,20 @@ class _Designer:
     def __init__(self, design: Design, generators: dict[str, Generator], folder: Path, n: int, seed: int):
         self.design, self.generators, self.n, self.seed = design, generators, n, seed
         self.subject = next(iter(generators.values()))
-        self.forecast = self._sample(Case(FORECAST), n=max(n, forecast_size(self.subject)))
+        self.forecast = self._sample(SampleRequest(FORECAST), n=max(n, forecast_size(self.subject)))
         self.files = Files(folder, self.subject.history_)
         self.loss: Loss | None = None
-        self.replay: Replay | None = None
+        self.replay: LossReplay | None = None
         if design.loss:
             self.loss, self.replay = self._loss(design.loss)
-        self.cases: dict[str, Case] = {}
+        self.cases: dict[str, SampleRequest] = {}
         self.samples: dict[str, Paths] = {}
         self.paths: dict[str, Paths] = {}
 
     def result(self, scenarios: Sequence[str] | None, library: Library | None) -> DesignResult:
         design = self.design
         for name in [FORECAST, *(self.subject.scenarios_ if scenarios is None else scenarios)]:
-            self._add(Case(name, name))
+            self._add(SampleRequest(name, name))
         for name, settings in design.scenarios.items():
             self._add(self._own_case(name, settings))
         overlays = [self._overlay(name) for name in dict.fromkeys(o.scenario for o in design.overlays)]
@@ -102,11 +103,11 @@ class _Designer:
             export=design.export,
         )
 
-    def _sample(self, case: Case, generator: Generator | None = None, n: int | None = None) -> Paths:
+    def _sample(self, case: SampleRequest, generator: Generator | None = None, n: int | None = None) -> Paths:
         seed = seed_for_paths(self.seed, None if case.name == FORECAST else case.name)
         return case.sample(generator or self.subject, n or self.n, seed)
 
-    def _add(self, case: Case) -> None:
+    def _add(self, case: SampleRequest) -> None:
         try:
             sample = self._sample(case)
         except StresskitError as error:
@@ -114,13 +115,13 @@ class _Designer:
         self.cases[case.name], self.samples[case.name] = case, sample
         self.paths[case.name] = representative(self.subject, sample)
 
-    def _own_case(self, name: str, settings: ScenarioDesign) -> Case:
+    def _own_case(self, name: str, settings: ScenarioDesign) -> SampleRequest:
         if name == FORECAST or name in self.subject.scenarios_ or name in self.cases:
             raise StresskitError(
                 f"[design.scenarios.{name}] has the name of one of the generator's scenarios. Rename it and "
                 f"set scenario = {name!r}, or adjust that scenario with an overlay."
             )
-        case = Case(name, settings.scenario, self.files.given(settings.given), settings.conditions)
+        case = SampleRequest(name, settings.scenario, self.files.given(settings.given), settings.conditions)
         if settings.one_in is None:
             return case
         band = one_in(
@@ -139,14 +140,12 @@ class _Designer:
         given = overlaid(self.subject, before, overlays, case.given)
         self._add(replace(case, given=given))
         if case.given is not None:  # Such as a rebasing, which is in the given values by now.
-            self.samples[name].notes.extend(
-                note for note in sample.notes if "given" in note or "table" in note
-            )
+            self.samples[name].notes.extend(note for note in sample.notes if isinstance(note, GivenNote))
         return parts.overlay(
             self.subject, overlays, (before, self.paths[name]), (sample, self.samples[name]), self.loss
         )
 
-    def _loss(self, settings: LossDesign) -> tuple[Loss, Replay | None]:
+    def _loss(self, settings: LossDesign) -> tuple[Loss, LossReplay | None]:
         series = None if settings.series is None else self.files.series(settings.series)
         if settings.function is not None:
             function, file = load_function(settings.function, self.files.folder)
@@ -173,7 +172,7 @@ class _Designer:
     def _all_samples(self) -> dict[str, dict[str, Paths | Failure]]:
         """By scenario and generator. A challenger that cannot draw one does not stop the design."""
 
-        def drawn(case: Case, generator: Generator) -> Paths | Failure:
+        def drawn(case: SampleRequest, generator: Generator) -> Paths | Failure:
             if generator is self.subject:
                 return self.samples[case.name]
             return attempt("sampling", lambda: self._sample(case, generator))

@@ -15,7 +15,7 @@ TOLERANCE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Replay:
+class LossReplay:
     """The run-up to a series' peak, simulated from the low before it on the drivers that came."""
 
     actual: pd.Series
@@ -32,7 +32,7 @@ class Replay:
         return abs(self.share_of_rise - 1) <= TOLERANCE
 
 
-def replay_worst_episode(loss: Loss, series: pd.Series, generator: Generator) -> Replay:
+def replay_worst_episode(loss: Loss, series: pd.Series, generator: Generator) -> LossReplay:
     """The model is told the losses up to the jump-off at most, and must find the rest from the economy."""
     history = generator.history_
     actual = loss_history(series, history).reset_index(drop=True)
@@ -57,6 +57,6 @@ def replay_worst_episode(loss: Loss, series: pd.Series, generator: Generator) ->
         raise StresskitError(
             "To be checked against a series, a loss function must give a loss for each period."
         )
-    return Replay(
+    return LossReplay(
         actual.set_axis(history.index).iloc[start : start + 1 + horizon], pd.Series(modelled[0], window.index)
     )

@@ -13,7 +13,7 @@ from stresskit.generators.base import Generator
 from stresskit.generators.paths import Paths
 from stresskit.prose import counted, listed, spoken, titled
 from stresskit.scenarios.drawing import key_variables, line, odds, paths_chart, table_of
-from stresskit.scenarios.loss_check import TOLERANCE, Replay
+from stresskit.scenarios.loss_check import TOLERANCE, LossReplay
 from stresskit.scenarios.loss_regression import LossRegression
 from stresskit.scenarios.losses import Loss, risk_measures
 from stresskit.scenarios.result import Part
@@ -24,7 +24,7 @@ _LEVELS = np.linspace(0.01, 0.99, 50)
 _MOST_DRIVERS = 8
 
 
-def loss_model(settings: LossDesign, loss: Loss, replay: Replay | None, horizon: int) -> Part:
+def loss_model(settings: LossDesign, loss: Loss, replay: LossReplay | None, horizon: int) -> Part:
     span = f"the {counted(loss.horizon or horizon, 'period')} after the jump-off"
     text = [f"The loss is in {loss.units}, over {span}."]
     exhibits: list[Exhibit] = []

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from stresskit.arrays import Floats
-from stresskit.data.history import last_values
 from stresskit.data.labels import Labeller
 from stresskit.errors import StresskitError
-from stresskit.generators.conditions import Condition
+from stresskit.expressions.conditions import Condition
 from stresskit.generators.paths import Paths
 
 Score = Callable[[Paths], Floats]
@@ -34,7 +33,7 @@ class Depth:
         _need_roles(self.labeller)
 
     def __call__(self, paths: Paths) -> Floats:
-        return self.labeller.measure(paths.values, last_values(paths.history)).severe
+        return self.labeller.measure(paths.adjusted.values, paths.adjusted.jump_off).severe
 
     def __str__(self) -> str:
         return "depth"
@@ -50,7 +49,8 @@ class AverageStress:
         _need_roles(self.labeller)
 
     def __call__(self, paths: Paths) -> Floats:
-        start, rule = last_values(paths.history), self.labeller.rule
+        paths = paths.adjusted
+        start, rule = paths.jump_off, self.labeller.rule
         rise = self.labeller.change("unemployment", paths.values, start) / rule.severe_unemployment_rise
         fall = -self.labeller.change("output", paths.values, start) / rule.severe_output_fall
         average: Floats = (rise + fall).mean(axis=1)
@@ -67,11 +67,12 @@ class Statistic:
         if "(" not in text:
             raise StresskitError(f"Cannot rank by {text!r}. Write a statistic, such as 'peak({text})'.")
         self.condition = Condition.parse_text(f"{text} >= 0")
-        self.text = f"minus {text}" if self.condition.statistic == "trough" else text
+        self.sign = -1 if text.lstrip().startswith("trough(") else 1
+        self.text = f"minus {text}" if self.sign < 0 else text
 
     def __call__(self, paths: Paths) -> Floats:
         found: Floats = self.condition.measure(paths).mean(axis=1)
-        return -found if self.condition.statistic == "trough" else found
+        return self.sign * found
 
     def __str__(self) -> str:
         return self.text

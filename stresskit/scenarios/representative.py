@@ -11,14 +11,12 @@ from dataclasses import replace
 import numpy as np
 
 from stresskit.arrays import Floats
-from stresskit.data.coordinates import Coordinates
-from stresskit.data.history import last_values
 from stresskit.data.labels import Labeller
 from stresskit.errors import StresskitError
 from stresskit.generators.base import Generator
-from stresskit.generators.conditions import PathCondition
-from stresskit.generators.paths import Paths
+from stresskit.generators.paths import PathCondition, Paths
 from stresskit.scenarios.ranking import Between, Depth
+from stresskit.statespace.coordinates import Coordinates
 
 _MOST_AVERAGED = 4_000
 _STEPS = 60
@@ -38,18 +36,18 @@ def representative(generator: Generator, paths: Paths) -> Paths:
 
 def _typical_stress(paths: Paths, labeller: Labeller) -> list[Between]:
     """The median depth, with both unemployment and output taking their part. None for a calm sample."""
-    start = last_values(paths.history)
-    found = labeller.measure(paths.values, start)
+    start = paths.adjusted.jump_off
+    found = labeller.measure(paths.adjusted.values, start)
     is_plain_forecast = paths.scenario is None and not paths.diagnostics
     # The depth of a calm path is only noise, which the average should lose.
     if is_plain_forecast or np.median(found.adverse) < 1:
         return []
 
     def rise(each: Paths) -> Floats:
-        return labeller.measure(each.values, start).unemployment_rise
+        return labeller.measure(each.adjusted.values, start).unemployment_rise
 
     def fall(each: Paths) -> Floats:
-        return labeller.measure(each.values, start).output_fall
+        return labeller.measure(each.adjusted.values, start).output_fall
 
     return [
         Between(Depth(labeller), *np.quantile(found.severe, [0.47, 0.53])),
@@ -68,7 +66,7 @@ def blend(
     blender = _Blender(replace(paths, values=paths.values[:_MOST_AVERAGED]), coordinates)
     for conditions in ([*required, *wanted], required):
         weights = blender.tilted(conditions)
-        path = blender.paths(weights[None] @ blender.levels)
+        path = paths.reconciled(blender.paths(weights[None] @ blender.levels).values)
         if not any(condition.shortfall(path).any() for condition in required):
             break
     else:

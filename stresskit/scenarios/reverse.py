@@ -15,9 +15,9 @@ from stresskit.generators import checks
 from stresskit.generators.base import Generator
 from stresskit.generators.paths import Paths
 from stresskit.generators.protocols import CanCondition
-from stresskit.generators.selection import RAREST, NoPath
 from stresskit.scenarios.ranking import Between, Score
 from stresskit.scenarios.representative import blend
+from stresskit.statespace.subset_simulation import RAREST, NoPath
 
 DRAWS = 200_000
 """Enough to meet a 1 in 10,000 event twenty times, whatever the generator and however flat the loss."""

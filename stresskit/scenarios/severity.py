@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from stresskit.arrays import Floats
-from stresskit.data.history import last_values
 from stresskit.data.labels import Labeller
 from stresskit.data.library import Library
 from stresskit.errors import StresskitError
@@ -52,7 +51,7 @@ def one_in(
 def extremes(path: Paths, forecast: Paths) -> pd.DataFrame:
     """For each variable of one path: its peak and trough, their periods and their forecast percentiles."""
     values = _only(path)
-    columns: dict[str, Any] = {"jump-off": last_values(path.history)}
+    columns: dict[str, Any] = {"jump-off": path.jump_off}
     for name, pick, locate in (("peak", np.max, np.argmax), ("trough", np.min, np.argmin)):
         columns[name] = pick(values, axis=0)
         columns[f"{name} period"] = path.periods[locate(values, axis=0)]
@@ -74,7 +73,7 @@ def severity(
     if forecast is None:
         forecast = generator.sample(forecast_size(generator), history=paths[0].history, random_state=0)
     depths = Depth(labeller)(forecast)
-    stretches = [(path.name, "model", _only(path), last_values(path.history)) for path in paths]
+    stretches = [(path.name, "model", _only(path.adjusted), path.adjusted.jump_off) for path in paths]
     stretches += _episodes(forecast.history, labeller)
     stretches += _published(library or Library(), forecast.history)
     rows = [

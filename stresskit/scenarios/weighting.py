@@ -152,7 +152,7 @@ def _centred(generator: Generator, forecast: Paths, central: Floats, centre: Pat
     """Move every path by what takes the mean of the `central` band to `centre`."""
     link = generator.coordinates_.link
     levels = link(forecast.values) + link(centre.values) - link(central).mean(axis=0)
-    return replace(forecast, values=generator.coordinates_.bounded_values(levels))
+    return forecast.reconciled(generator.coordinates_.bounded_values(levels))
 
 
 def _accuracy(

@@ -10,8 +10,8 @@ import pytest
 
 from stresskit.cli import main
 from stresskit.data.fetch import fed_downloads
+from stresskit.data.library.files import read_scenarios
 from stresskit.data.reading import read_history
-from stresskit.data.scenario_files import read_scenarios
 
 SERIES = b"observation_date,UNRATE\n2024-01-01,3.7\n2024-02-01,3.9\n2024-03-01,3.85\n"
 

@@ -134,7 +134,7 @@ def test_rivals_get_no_role_until_one_is_chosen():
     )
     inference = infer_variables(table)
     assert [v.role for v in inference.variables] == [None, None, None, "inflation"]
-    assert "'Italy unemployment', 'Spain unemployment' are rivals" in inference.notes[0]
+    assert "'Italy unemployment' and 'Spain unemployment' are rivals" in inference.notes[0]
     assert infer(table, {"Italy unemployment": {"role": "unemployment"}})["Italy unemployment"].role
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from stresskit.data.inference import infer_variables
+from stresskit.data.library.files import read_scenario, read_scenarios
 from stresskit.data.reading import read_history
-from stresskit.data.scenario_files import read_scenario, read_scenarios
 from stresskit.data.vintage import align
 from stresskit.errors import StresskitError
 

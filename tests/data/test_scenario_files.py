@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stresskit.data.scenario_files import read_scenario, read_scenarios
+from stresskit.data.library.files import read_scenario, read_scenarios
 from stresskit.errors import StresskitError
 
 
@@ -98,7 +98,7 @@ def test_one_table_may_hold_history_and_several_scenarios(write):
         ("adverse", 8, 1),
     ]
     assert read_scenario(file, "adverse").path.iloc[-1, 0] == 93
-    with pytest.raises(StresskitError, match="'baseline', 'adverse'"):
+    with pytest.raises(StresskitError, match="'baseline' and 'adverse'"):
         read_scenario(file)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from stresskit import StresskitError
 from stresskit.generators.base import Generator
-from stresskit.generators.dynamics import Dynamics
+from stresskit.statespace.dynamics import Dynamics
 
 
 def cells(generator, **fixed):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stresskit.generators.conditions import Condition
+from stresskit.expressions.conditions import Condition
 from stresskit.scenarios.ranking import Between, Depth
 from stresskit.scenarios.representative import blend, representative
 from tests.scenarios.support import GROWTH, UNEMPLOYMENT, column

@@ -15,10 +15,11 @@ import pandas as pd
 from stresskit.data.reading.conventions import mentions, says
 from stresskit.data.reading.frequency import between, join
 from stresskit.data.reading.options import ReadOptions
-from stresskit.data.reading.series import Series, listed
-from stresskit.data.reading.tables import Table, as_path, file_tables, files_in, frame_table
+from stresskit.data.reading.series import RawSeries
+from stresskit.data.reading.tables import RawTable, as_path, file_tables, files_in, frame_table
 from stresskit.errors import StresskitError
 from stresskit.limits import MAX_PERIODS, MAX_VARIABLES
+from stresskit.prose import listed
 
 __all__ = ["ReadOptions", "Reading", "read", "read_history"]
 
@@ -72,7 +73,7 @@ def read(source: Source | Iterable[Source], options: ReadOptions | None = None) 
     return Reading(history, (*read_notes, *notes), tuple(files))
 
 
-def _tables(source: object, options: ReadOptions) -> list[Table]:
+def _tables(source: object, options: ReadOptions) -> list[RawTable]:
     if isinstance(source, pd.DataFrame | pd.Series):
         tables, in_folder = [frame_table(pd.DataFrame(source), options)], False
     else:
@@ -94,13 +95,13 @@ def _tables(source: object, options: ReadOptions) -> list[Table]:
     return histories
 
 
-def _holds_history(table: Table, end_is_given: bool) -> bool:
+def _holds_history(table: RawTable, end_is_given: bool) -> bool:
     if table.unmarked:
         return end_is_given or table.named_as != "scenario"
     return not all(series.projected for series in table.series)
 
 
-def _chosen(sheets: list[Table], options: ReadOptions) -> list[Table]:
+def _chosen(sheets: list[RawTable], options: ReadOptions) -> list[RawTable]:
     """The one sheet of a workbook that holds its history."""
     if options.sheet is not None or len(sheets) == 1:
         return sheets
@@ -115,11 +116,11 @@ def _chosen(sheets: list[Table], options: ReadOptions) -> list[Table]:
     return [replace(main[0], notes=[note, *main[0].notes])]
 
 
-def _length(table: Table) -> int:
+def _length(table: RawTable) -> int:
     return max(len(series.days) for series in table.series)
 
 
-def _same_history(first: Table, second: Table) -> bool:
+def _same_history(first: RawTable, second: RawTable) -> bool:
     ours, theirs = _observed(first, False), _observed(second, False)
     return len(ours) == len(theirs) and all(
         a.name.casefold() == b.name.casefold()
@@ -129,7 +130,7 @@ def _same_history(first: Table, second: Table) -> bool:
     )
 
 
-def _observed(table: Table, among_others: bool) -> list[Series]:
+def _observed(table: RawTable, among_others: bool) -> list[RawSeries]:
     """Among several files, a series called "value" takes its file's name."""
     return [
         replace(series, name=table.own_name or series.name)
@@ -140,7 +141,7 @@ def _observed(table: Table, among_others: bool) -> list[Series]:
     ]
 
 
-def _projection_notes(table: Table) -> list[str]:
+def _projection_notes(table: RawTable) -> list[str]:
     starts = [(series.days[0], series.unit) for series in table.series if series.projected]
     if not starts:
         return []

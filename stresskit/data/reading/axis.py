@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stresskit.data.reading.conventions import says
 from stresskit.data.reading.dates import Dates, parse_dates
-from stresskit.data.reading.grid import Grid, text_of
+from stresskit.data.reading.grid import Sheet, text_of
 from stresskit.data.reading.spellings import spelling
 
 _HEADER_ROWS = 60
@@ -21,7 +21,7 @@ _CALENDAR_GAPS = (0, 28, 29, 30, 31, 89, 90, 91, 92, 365, 366)
 class Axis:
     """A grid turned so that its dates run down, and the columns that hold them."""
 
-    grid: Grid
+    grid: Sheet
     column: int
     dates: Dates
     header: int | None
@@ -47,7 +47,7 @@ class Axis:
         return [column for column, cell in enumerate(self.grid.cells[row]) if says(cell, *meanings)]
 
 
-def find_axes(grid: Grid, day_first: bool | None) -> list[Axis]:
+def find_axes(grid: Sheet, day_first: bool | None) -> list[Axis]:
     """One axis for each table that stands side by side in the grid; none if it has no dates."""
     found = _candidates(grid, day_first)
     if _longest(_candidates(grid.transposed().between(0, _HEADER_ROWS), day_first)) > _longest(found):
@@ -66,7 +66,7 @@ def _longest(axes: list[Axis]) -> int:
     return max((axis.count for axis in axes), default=0)
 
 
-def _candidates(grid: Grid, day_first: bool | None) -> list[Axis]:
+def _candidates(grid: Sheet, day_first: bool | None) -> list[Axis]:
     found = []
     for column, cells in enumerate(grid.cells.T):
         if not _may_hold_dates(cells) or not (dates := parse_dates(cells, day_first)).found.any():

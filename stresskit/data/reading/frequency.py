@@ -10,8 +10,9 @@ import pandas as pd
 from stresskit.arrays import Booleans, Floats, Integers
 from stresskit.data.reading.dates import MONTHS_IN, first_days, ordinals, span, unit_of
 from stresskit.data.reading.options import Aggregate, ReadOptions
-from stresskit.data.reading.series import Series, listed
+from stresskit.data.reading.series import RawSeries
 from stresskit.errors import StresskitError, unknown_name
+from stresskit.prose import listed
 
 UNITS = {"monthly": "M", "quarterly": "Q", "annual": "Y"}
 _WORDS = {"D": "daily or weekly", "M": "monthly", "Q": "quarterly", "Y": "annual"}
@@ -20,11 +21,11 @@ _LONGEST_HOLIDAY = 10
 _ENOUGH_TO_TELL = 8
 
 
-def join(series: Sequence[Series], options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
+def join(series: Sequence[RawSeries], options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
     """One gap-free table of the wanted series, and notes on how they were aggregated."""
     wanted = _wanted(series, options)
     target = UNITS[options.frequency] if options.frequency else _default_unit(wanted)
-    converted: dict[str, list[Series]] = {}
+    converted: dict[str, list[RawSeries]] = {}
     changes: dict[str, list[str]] = defaultdict(list)
     for name, pieces in wanted.items():
         how = options.aggregate if isinstance(options.aggregate, str) else options.aggregate.get(name, "mean")
@@ -59,8 +60,8 @@ def between(table: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     return table[kept]
 
 
-def _wanted(series: Sequence[Series], options: ReadOptions) -> dict[str, list[Series]]:
-    by_name: dict[str, list[Series]] = defaultdict(list)
+def _wanted(series: Sequence[RawSeries], options: ReadOptions) -> dict[str, list[RawSeries]]:
+    by_name: dict[str, list[RawSeries]] = defaultdict(list)
     for piece in series:
         by_name[piece.name].append(piece)
     for name in (
@@ -76,7 +77,7 @@ def _wanted(series: Sequence[Series], options: ReadOptions) -> dict[str, list[Se
     return {name: pieces for name, pieces in observed.items() if pieces}
 
 
-def _at_own_unit(series: Series) -> Series:
+def _at_own_unit(series: RawSeries) -> RawSeries:
     """A quarterly series in a monthly or daily table has a value only in every third month."""
     seen = ~np.isnan(series.values)
     if series.unit in "QY" or seen.all() or seen.sum() < _ENOUGH_TO_TELL:
@@ -87,7 +88,7 @@ def _at_own_unit(series: Series) -> Series:
     return replace(series, unit=unit, days=series.days[seen], values=series.values[seen])
 
 
-def _default_unit(wanted: dict[str, list[Series]]) -> str:
+def _default_unit(wanted: dict[str, list[RawSeries]]) -> str:
     """The coarsest frequency, except that annual series do not drag finer ones down with them."""
     units = {min((_at_own_unit(p).unit for p in pieces), key=_FINENESS) for pieces in wanted.values()}
     if units == {"Y"}:
@@ -95,7 +96,7 @@ def _default_unit(wanted: dict[str, list[Series]]) -> str:
     return "M" if "M" in units and "Q" not in units else "Q"
 
 
-def _nearest(pieces: list[Series], target: str) -> list[Series]:
+def _nearest(pieces: list[RawSeries], target: str) -> list[RawSeries]:
     """Where a publisher gives several frequencies, the one nearest to the target."""
     pieces = [own if _FINENESS((own := _at_own_unit(p)).unit) <= _FINENESS(target) else p for p in pieces]
     units = [piece.unit for piece in pieces if _FINENESS(piece.unit) <= _FINENESS(target)]
@@ -109,7 +110,7 @@ def _nearest(pieces: list[Series], target: str) -> list[Series]:
     return [piece for piece in pieces if piece.unit == unit]
 
 
-def _aggregated(series: Series, target: str, how: Aggregate) -> tuple[Series, list[str]]:
+def _aggregated(series: RawSeries, target: str, how: Aggregate) -> tuple[RawSeries, list[str]]:
     """The series at the target frequency, and the periods that it covers only in part."""
     seen = ~np.isnan(series.values)
     days, values = series.days[seen], series.values[seen]
@@ -132,7 +133,12 @@ def _aggregated(series: Series, target: str, how: Aggregate) -> tuple[Series, li
 
 
 def _covered_by_days(
-    series: Series, days: Integers, starts: Integers, opening: Integers, following: Integers, how: Aggregate
+    series: RawSeries,
+    days: Integers,
+    starts: Integers,
+    opening: Integers,
+    following: Integers,
+    how: Aggregate,
 ) -> Booleans:
     """Whether each period lacks nothing but weekends and holidays."""
     step = int(np.median(np.diff(days))) if len(days) > 1 else 1
@@ -151,7 +157,7 @@ def _covered_by_days(
     return whole
 
 
-def _frame(converted: dict[str, list[Series]], unit: str) -> pd.DataFrame:
+def _frame(converted: dict[str, list[RawSeries]], unit: str) -> pd.DataFrame:
     dated = [ordinals(p.days[~np.isnan(p.values)], unit) for pieces in converted.values() for p in pieces]
     if not (periods := np.concatenate([np.empty(0, int), *dated])).size:
         raise StresskitError(f"The data does not cover one whole {_WORDS[unit]} period. Give more of it.")
@@ -161,7 +167,7 @@ def _frame(converted: dict[str, list[Series]], unit: str) -> pd.DataFrame:
     return pd.DataFrame(np.column_stack(columns), index=index, columns=list(converted))
 
 
-def _merged(pieces: list[Series], index: pd.PeriodIndex) -> Floats:
+def _merged(pieces: list[RawSeries], index: pd.PeriodIndex) -> Floats:
     """Pieces of one series must agree where they overlap."""
     column = np.full(len(index), np.nan)
     for piece in pieces:

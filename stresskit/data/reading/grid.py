@@ -26,7 +26,7 @@ _DELIMITERS = "\t;|,"
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class Sheet:
     cells: NDArray[Any]
     """Floats and stripped text, with "" for an empty cell."""
     place: str
@@ -39,10 +39,10 @@ class Grid:
     widths: Integers | None = None
     """The number of cells on each line of a text file."""
 
-    def transposed(self) -> "Grid":
-        return Grid(self.cells.T, self.place, self.columns, self.rows, not self.across, self.delimiter)
+    def transposed(self) -> "Sheet":
+        return Sheet(self.cells.T, self.place, self.columns, self.rows, not self.across, self.delimiter)
 
-    def between(self, first: int, stop: int) -> "Grid":
+    def between(self, first: int, stop: int) -> "Sheet":
         return replace(self, cells=self.cells[:, first:stop], columns=self.columns[first:stop])
 
     def address(self, row: SupportsIndex, column: SupportsIndex) -> str:
@@ -74,7 +74,9 @@ def to_cell(value: object) -> float | str:
     return float(value) if isinstance(value, numbers.Real | Decimal | np.bool_) else str(value)
 
 
-def from_rows(numbered: Iterable[tuple[int, Sequence[float | str]]], place: str, delimiter: str = "") -> Grid:
+def from_rows(
+    numbered: Iterable[tuple[int, Sequence[float | str]]], place: str, delimiter: str = ""
+) -> Sheet:
     """The grid of the rows that hold anything."""
     kept = [(number, row) for number, row in numbered if row.count("") < len(row)]
     widths = np.array([len(row) for _, row in kept], dtype=int)
@@ -84,7 +86,7 @@ def from_rows(numbered: Iterable[tuple[int, Sequence[float | str]]], place: str,
     for line, (_, row) in zip(cells, kept, strict=True):
         line[: len(row)] = row
     rows = np.array([number for number, _ in kept], dtype=int)
-    return Grid(cells, place, rows, np.arange(1, width + 1), delimiter=delimiter, widths=widths)
+    return Sheet(cells, place, rows, np.arange(1, width + 1), delimiter=delimiter, widths=widths)
 
 
 def check_size(cells: int, place: str) -> None:
@@ -95,7 +97,7 @@ def check_size(cells: int, place: str) -> None:
         )
 
 
-def from_text(path: Path) -> Grid:
+def from_text(path: Path) -> Sheet:
     text = read_text(path)
     if text is None or "\0" in text or text.lstrip().startswith(("<!", "<html", "<HTML", "<?xml", "{", "[{")):
         raise StresskitError(
@@ -136,7 +138,7 @@ def _without_flags(cell: str) -> str:
     return ":" if "f" in flags else value
 
 
-def from_frame(frame: pd.DataFrame, place: str) -> Grid:
+def from_frame(frame: pd.DataFrame, place: str) -> Sheet:
     """The frame as it would be written to a sheet, with any index that is more than a row count."""
     check_size(frame.size, place)
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
@@ -146,7 +148,7 @@ def from_frame(frame: pd.DataFrame, place: str) -> Grid:
     for i, (name, values) in enumerate(lines):
         cells[0, i] = " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
         cells[1:, i] = [to_cell(value) for value in values.tolist()]
-    return Grid(cells, place, np.arange(1, len(cells) + 1), np.arange(1, len(lines) + 1))
+    return Sheet(cells, place, np.arange(1, len(cells) + 1), np.arange(1, len(lines) + 1))
 
 
 def _counts_rows(index: pd.Index) -> bool:
@@ -155,7 +157,7 @@ def _counts_rows(index: pd.Index) -> bool:
     return not (len(index) and index.min() >= 1800 and index.max() <= 2200)
 
 
-def from_parquet(path: Path) -> Grid:
+def from_parquet(path: Path) -> Sheet:
     import pyarrow.parquet
 
     try:

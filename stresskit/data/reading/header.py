@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stresskit.data.reading.conventions import plain, says
-from stresskit.data.reading.grid import Grid, text_of
+from stresskit.data.reading.grid import Sheet, text_of
 from stresskit.data.reading.statuses import is_status, status_of
 
 
@@ -17,7 +17,7 @@ class Header:
     """Each column's status, where a row of the header gives one."""
 
 
-def find_header(grid: Grid, above: Sequence[int], date_column: int, columns: Sequence[int]) -> Header:
+def find_header(grid: Sheet, above: Sequence[int], date_column: int, columns: Sequence[int]) -> Header:
     """The fewest rows of `above` that tell the `columns` of values apart."""
     texts = {row: [text_of(c) for c in grid.cells[row]] for row in above}
     usable = [

@@ -1,6 +1,5 @@
 """The series that a table holds, wide or long."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,10 +13,11 @@ from stresskit.data.reading.layout import Layout
 from stresskit.data.reading.projections import last_actual_days, row_statuses
 from stresskit.data.reading.spellings import spelling
 from stresskit.data.reading.statuses import ACTUAL, PROJECTED, UNMARKED, combined
+from stresskit.prose import listed
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class RawSeries:
     """One variable's values of one frequency and status, in order of date."""
 
     name: str
@@ -33,7 +33,7 @@ class Series:
     def projected(self) -> bool:
         return self.status not in (UNMARKED, ACTUAL)
 
-    def split(self, last_actual: int) -> list["Series"]:
+    def split(self, last_actual: int) -> list["RawSeries"]:
         """The history up to a day, and the projection after it."""
         parts = (
             (self.days <= last_actual, ACTUAL),
@@ -44,12 +44,7 @@ class Series:
         ]
 
 
-def listed(names: Sequence[str], most: int = 6) -> str:
-    unique = list(dict.fromkeys(names))
-    return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if len(unique) > most else "")
-
-
-def extract(layout: Layout, default_name: str) -> tuple[list[Series], list[str]]:
+def extract(layout: Layout, default_name: str) -> tuple[list[RawSeries], list[str]]:
     """The table's series, and notes on what was left out."""
     check_rows(layout)
     statuses, status_columns = row_statuses(layout)
@@ -60,12 +55,12 @@ def extract(layout: Layout, default_name: str) -> tuple[list[Series], list[str]]
     names = _column_names(layout, list(faults), keys, default_name)
     values, notes = _without_sentinels(layout)
     last_actual = last_actual_days(layout)
-    found: list[Series] = []
+    found: list[RawSeries] = []
     for key, unit, status, rows in row_groups(layout, keys, statuses):
         days = layout.axis.dates.days[rows]
         for column, fault in faults.items():
             name, own = f"{key} {names[column]}".strip(), combined(status, layout.statuses[column])
-            series = Series(name, layout.axis.grid.place, unit, days, values[rows, column], own, fault)
+            series = RawSeries(name, layout.axis.grid.place, unit, days, values[rows, column], own, fault)
             found += series.split(last_actual[column]) if column in last_actual else [series]
     if not keys:
         notes += _left_out(layout, [column for column in unused if column not in faults])
@@ -104,7 +99,7 @@ def _without_sentinels(layout: Layout) -> tuple[Floats, list[str]]:
     return values, notes
 
 
-def _unfolded(found: list[Series], name: str) -> list[Series]:
+def _unfolded(found: list[RawSeries], name: str) -> list[RawSeries]:
     """A table with a row for each year and a column for each month or quarter is one series."""
     parts = [(s, part) for s in found if s.unit == "Y" and (part := spelling(s.name)) and not part.year]
     for unit, count in (("M", 12), ("Q", 4)):

@@ -12,14 +12,15 @@ import pandas as pd
 from stresskit.data.reading.axis import find_axes
 from stresskit.data.reading.conventions import EDITIONS, Edition, known_label, mentions, plain
 from stresskit.data.reading.dates import ordinals, span
-from stresskit.data.reading.grid import Grid, from_frame, from_parquet, from_text
+from stresskit.data.reading.grid import Sheet, from_frame, from_parquet, from_text
 from stresskit.data.reading.layout import find_layout
 from stresskit.data.reading.options import ReadOptions
-from stresskit.data.reading.series import Series, extract, listed
+from stresskit.data.reading.series import RawSeries, extract
 from stresskit.data.reading.statuses import UNMARKED
-from stresskit.data.reading.workbook import Workbook
+from stresskit.data.reading.workbook import SourceWorkbook
 from stresskit.errors import StresskitError
 from stresskit.limits import MAX_FILE_BYTES
+from stresskit.prose import listed
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
 _NO_SERIES = (
@@ -29,9 +30,9 @@ _NO_SERIES = (
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class RawTable:
     place: str
-    series: list[Series]
+    series: list[RawSeries]
     notes: list[str]
     titles: list[str]
     """The text around the data."""
@@ -57,7 +58,7 @@ class Table:
                 return "history"
         return ""
 
-    def split(self, jump_off: pd.Period) -> "Table":
+    def split(self, jump_off: pd.Period) -> "RawTable":
         """The same table, with its rows after `jump_off` marked as projections."""
         last = jump_off.asfreq("D", how="end").ordinal
         return replace(self, series=[part for series in self.series for part in series.split(last)])
@@ -82,11 +83,11 @@ def files_in(folder: Path, recursive: bool = False) -> list[Path]:
     )
 
 
-def frame_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
+def frame_table(frame: pd.DataFrame, options: ReadOptions) -> RawTable:
     return _required(from_frame(frame, "The DataFrame"), options, None)
 
 
-def file_tables(path: Path, options: ReadOptions) -> list[Table]:
+def file_tables(path: Path, options: ReadOptions) -> list[RawTable]:
     """The file's table, or a workbook's: those that `options.sheet` names, or else every one."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
@@ -96,7 +97,7 @@ def file_tables(path: Path, options: ReadOptions) -> list[Table]:
         with path.open("rb") as file:
             signature = file.read(4)
         if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            return _sheet_tables(Workbook(path), options)
+            return _sheet_tables(SourceWorkbook(path), options)
         if not signature:
             raise StresskitError(f"{path} is empty. Export or download it again.")
         return [_required(from_parquet(path) if signature == b"PAR1" else from_text(path), options, path)]
@@ -104,7 +105,7 @@ def file_tables(path: Path, options: ReadOptions) -> list[Table]:
         raise StresskitError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
-def _sheet_tables(book: Workbook, options: ReadOptions) -> list[Table]:
+def _sheet_tables(book: SourceWorkbook, options: ReadOptions) -> list[RawTable]:
     if options.sheet is not None:
         names = map(book.named, [options.sheet] if isinstance(options.sheet, str) else options.sheet)
         return [_required(book.grid(name), options, book.path, name) for name in names]
@@ -120,7 +121,7 @@ def _sheet_tables(book: Workbook, options: ReadOptions) -> list[Table]:
     raise StresskitError(f"{book.path} (sheets {listed(book.visible, 20)}) {_NO_SERIES}")
 
 
-def _readable(book: Workbook, sheets: Sequence[str], options: ReadOptions) -> list[Table]:
+def _readable(book: SourceWorkbook, sheets: Sequence[str], options: ReadOptions) -> list[RawTable]:
     """A fault stops the reading, so that another sheet is never taken in the faulty one's place."""
     tables, notes = [], []
     has_main = any(mentions(sheet, "main_sheet") for sheet in sheets)
@@ -137,14 +138,14 @@ def _readable(book: Workbook, sheets: Sequence[str], options: ReadOptions) -> li
     return [table for table in found if sum(len(s.days) for s in table.series) > 1] or found
 
 
-def _required(grid: Grid, options: ReadOptions, file: Path | None, sheet: str = "") -> Table:
+def _required(grid: Sheet, options: ReadOptions, file: Path | None, sheet: str = "") -> RawTable:
     if table := _table(grid, options, file, sheet):
         return table
     raise StresskitError(f"{grid.place} {_NO_SERIES}")
 
 
-def _table(grid: Grid, options: ReadOptions, file: Path | None, sheet: str) -> Table | None:
-    table = Table(grid.place, [], [], [], file, sheet.strip())
+def _table(grid: Sheet, options: ReadOptions, file: Path | None, sheet: str) -> RawTable | None:
+    table = RawTable(grid.place, [], [], [], file, sheet.strip())
     for axis in find_axes(grid, options.day_first):
         if layout := find_layout(axis, options):
             series, notes = extract(layout, table.sheet or table.own_name or "value")
@@ -157,7 +158,7 @@ def _table(grid: Grid, options: ReadOptions, file: Path | None, sheet: str) -> T
     return _as_edition(table, edition) if edition else table
 
 
-def _is_edition(table: Table, edition: Edition) -> bool:
+def _is_edition(table: RawTable, edition: Edition) -> bool:
     names = {plain(series.name) for series in table.series}
     if not table.unmarked or names.isdisjoint(map(plain, edition.columns)):
         return False
@@ -169,7 +170,7 @@ def _is_edition(table: Table, edition: Edition) -> bool:
     return bool(last[0] == span(edition.last).ordinal) and (is_labelled or has_old_names)
 
 
-def _as_edition(table: Table, edition: Edition) -> Table:
+def _as_edition(table: RawTable, edition: Edition) -> RawTable:
     renamed = {plain(old): new for old, new in edition.renamed.items()}
     series = [replace(s, name=renamed.get(plain(s.name), s.name)) for s in table.series]
     notes = [f"Recognised {edition.name}, whose history ends in {edition.jump_off}."]

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from stresskit.data.reading.conventions import plain
-from stresskit.data.reading.grid import Grid, check_size, from_rows, to_cell
+from stresskit.data.reading.grid import Sheet, check_size, from_rows, to_cell
 from stresskit.errors import StresskitError, unknown_name
 from stresskit.limits import MAX_FILE_BYTES
 
@@ -30,7 +30,7 @@ _DAMAGE = (
 _FILLED_CELL = re.compile(rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
-class Workbook:
+class SourceWorkbook:
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._explained(), path.open("rb") as file:
@@ -55,7 +55,7 @@ class Workbook:
         part = self._parts.get(sheet)
         return part is not None and (part.file_size > _LARGE_BYTES or self._extent(sheet) > _LARGE_CELLS)
 
-    def grid(self, sheet: str) -> Grid:
+    def grid(self, sheet: str) -> Sheet:
         place = f"{self.path}, sheet {sheet.strip()!r}"
         check_size(self._extent(sheet), place)
         with self._explained():

@@ -6,8 +6,8 @@ from stresskit.exhibits import Cell
 from stresskit.generators.paths import FORECAST
 from stresskit.prose import titled
 from stresskit.runs.document.data import span
-from stresskit.runs.document.framework import Framework
 from stresskit.runs.document.outline import Outline
+from stresskit.runs.framework import Framework
 from stresskit.runs.record import RunRecord
 
 _BLANK = "Not recorded"

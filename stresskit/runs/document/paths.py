@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from stresskit.charts import fan_chart
-from stresskit.data.history import last_values
 from stresskit.data.variables import Variable
 from stresskit.exhibits import Cell, Chart
 from stresskit.generators.paths import FORECAST, Paths
@@ -157,7 +156,7 @@ def _severity_rows(record: RunRecord) -> Iterator[list[Cell]]:
     if record.subject.fitted is None:
         return
     measured = {
-        (key, name): g.fitted.labeller_.measure(paths.values, last_values(paths.history[paths.variables]))
+        (key, name): g.fitted.labeller_.measure(paths.adjusted.values, paths.adjusted.jump_off)
         for key, g in record.generators.items()
         for name, paths in g.paths.items()
         if g.fitted is not None

@@ -36,7 +36,7 @@ def test_the_one_visible_sheet_with_a_time_series_is_read(tmp_path):
 
 def test_rival_sheets_are_listed_and_can_be_chosen_or_joined(tmp_path):
     book = write_workbook(tmp_path / "book.xlsx", {"Macro": ROWS, "Rates ": OTHER})
-    with pytest.raises(StresskitError, match=r"'Macro', 'Rates'.*`sheet`"):
+    with pytest.raises(StresskitError, match=r"'Macro' and 'Rates'.*`sheet`"):
         read_history(book)
     assert list(read_history(book, sheet="rates")) == ["b"]
     assert list(read_history(book, sheet=["Rates", "Macro"])) == ["b", "a"]

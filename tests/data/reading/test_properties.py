@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stresskit.data.history import as_history
+from stresskit.data.library.files import read_scenarios
 from stresskit.data.reading import read_history
-from stresskit.data.scenario_files import read_scenarios
 from stresskit.errors import StresskitError
 
 FORMATS = {

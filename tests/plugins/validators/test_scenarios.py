@@ -6,7 +6,7 @@ from benchmarks.known_economy import VARIABLES, TrueProcess
 from stresskit import StresskitError, make_generator
 from stresskit.data.inference import infer_variables
 from stresskit.data.labels import Labeller, LabelRule
-from stresskit.evaluation.cases import Case
+from stresskit.evaluation.cases import ScenarioCase
 from tests.plugins.validators.support import context_of, findings, validate, validator
 
 START_AND_EXTREME = {
@@ -34,7 +34,9 @@ def severe_case(label="severely_adverse", rename=None, **extremes):
     history = pd.DataFrame(start * wobble, pd.period_range(end="2030Q4", periods=40, freq="Q"), names)
     history = history.rename(columns=rename or {})
     path = start + np.outer(np.minimum(np.arange(1, 14) / 7, 1), extreme - start)
-    return Case(label, path[None], history, Labeller(LabelRule(), infer_variables(history).variables, 4))
+    return ScenarioCase(
+        label, path[None], history, Labeller(LabelRule(), infer_variables(history).variables, 4)
+    )
 
 
 def guide_rows(case, **settings):

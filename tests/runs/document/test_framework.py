@@ -2,7 +2,7 @@ import pytest
 
 from stresskit.errors import StresskitError
 from stresskit.runs.document.build import build_document
-from stresskit.runs.document.framework import load_framework
+from stresskit.runs.framework import load_framework
 from tests.runs.document.records import us_record
 
 OWN = 'title = "House policy"\n[[expectations]]\nreference = "3.1"\nasks = "Signatures"\nevidence = ["%s"]\n'

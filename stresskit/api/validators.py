@@ -1,0 +1,68 @@
+"""What a validator plugin uses, beside the tables and charts of `stresskit.exhibits`."""
+
+from stresskit.data.growth import log_change
+from stresskit.data.history import as_period
+from stresskit.data.inference.names import read_names
+from stresskit.data.quality import OUTLIER_SCORE, Outlier, outliers
+from stresskit.evaluation.attempts import answer_of, seed_for
+from stresskit.evaluation.cases import ScenarioCase
+from stresskit.evaluation.context import Context, Fit
+from stresskit.evaluation.intervals import Interval, ratio_interval, share_interval
+from stresskit.evaluation.replay import Replay, replay
+from stresskit.evaluation.results import Finding, Outcome, Status
+from stresskit.evaluation.rolling import EXACT, Backtest
+from stresskit.evaluation.scores import squared_distances
+from stresskit.evaluation.statistics import (
+    correlate_columns,
+    correlation_matrix,
+    mean_of,
+    quantiles_of,
+    ranks,
+    ratio,
+    thinned,
+)
+from stresskit.evaluation.validator import Validator, threshold
+from stresskit.evaluation.verdicts import WORST_FIRST
+from stresskit.evaluation.yardstick import Yardstick, reorder
+from stresskit.generators.protocols import HasLatent, LatentCodes
+from stresskit.generators.support import Support
+
+__all__ = [
+    "EXACT",
+    "OUTLIER_SCORE",
+    "WORST_FIRST",
+    "Backtest",
+    "Context",
+    "Finding",
+    "Fit",
+    "HasLatent",
+    "Interval",
+    "LatentCodes",
+    "Outcome",
+    "Outlier",
+    "Replay",
+    "ScenarioCase",
+    "Status",
+    "Support",
+    "Validator",
+    "Yardstick",
+    "answer_of",
+    "as_period",
+    "correlate_columns",
+    "correlation_matrix",
+    "log_change",
+    "mean_of",
+    "outliers",
+    "quantiles_of",
+    "ranks",
+    "ratio",
+    "ratio_interval",
+    "read_names",
+    "reorder",
+    "replay",
+    "seed_for",
+    "share_interval",
+    "squared_distances",
+    "thinned",
+    "threshold",
+]

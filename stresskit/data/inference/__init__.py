@@ -1,0 +1,125 @@
+"""Work out what each column of a history is, from its name and the rows given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from stresskit.data.history import periods_per_year
+from stresskit.data.inference.column_statistics import ColumnStatistics
+from stresskit.data.inference.columns import describe_column
+from stresskit.data.inference.links import assign_bases, assign_roles
+from stresskit.data.inference.names import Meaning, read_names
+from stresskit.data.presets import concepts
+from stresskit.data.variables import Variable
+from stresskit.errors import StresskitError, unknown_name
+
+MIN_OBSERVATIONS = 8
+_MIN_STEPS = 4
+
+Overrides = Mapping[str, Mapping[str, Any] | Variable]
+"""Column -> fields of `Variable`. The text "none" clears a field, since TOML has no null."""
+
+_CLEARABLE = {key for key, field in Variable.model_fields.items() if type(None) in get_args(field.annotation)}
+
+
+@dataclass(frozen=True)
+class Inference:
+    variables: tuple[Variable, ...]
+    """The columns that can be modelled, in the history's order."""
+    left_out: dict[str, str]
+    """The others, with the reason."""
+    notes: list[str]
+
+    @property
+    def remarks(self) -> list[str]:
+        """The notes, and one for each column that is left out."""
+        return [*self.notes, *(f"Left out {name!r}: {why}." for name, why in self.left_out.items())]
+
+
+def infer_variables(history: pd.DataFrame, overrides: Overrides | None = None) -> Inference:
+    """Describe each column of a checked history (see `as_history`). `overrides` have the last word."""
+    chosen = _checked_overrides(overrides, list(history.columns))
+    columns = dict(zip(history.columns, history.to_numpy(dtype=float).T, strict=True))
+    left_out = {
+        name: f"only {count} of the {MIN_OBSERVATIONS} observations needed"
+        for name, column in columns.items()
+        if (count := np.count_nonzero(~np.isnan(column))) < MIN_OBSERVATIONS
+    }
+    left_out |= {
+        name: "its observations are not in consecutive periods"
+        for name, column in columns.items()
+        if name not in left_out and np.count_nonzero(~np.isnan(np.diff(column))) < _MIN_STEPS
+    }
+    names = tuple(name for name in columns if name not in left_out)
+    if not names:
+        raise StresskitError(
+            f"The history is too short: no column has {MIN_OBSERVATIONS} observations, "
+            f"{_MIN_STEPS} of them in the period after another. Give more periods, or a lower frequency."
+        )
+    read, used = read_names(names)
+    chosen = {name: chosen.get(name, {}) for name in names}
+    meanings = {name: _redirected(meaning, chosen[name]) for name, meaning in zip(names, read, strict=True)}
+    per_year = periods_per_year(pd.PeriodIndex(history.index))
+    profiles = {name: ColumnStatistics(columns[name], per_year) for name in names}
+    fields = {
+        name: describe_column(meanings[name], profiles[name], chosen[name]) | chosen[name] for name in names
+    }
+
+    notes = [f"Column names match those of {title}." for title in used]
+    notes += assign_roles(fields, meanings, profiles)
+    notes += assign_bases(fields, meanings, columns)
+    variables = tuple(Variable(**{**fields[name], "name": name}) for name in names)
+    for variable in variables:
+        _check(variable, history, profiles[variable.name])
+    return Inference(variables, left_out, notes)
+
+
+def _checked_overrides(overrides: Overrides | None, columns: list[str]) -> dict[str, dict[str, Any]]:
+    if not isinstance(overrides, Mapping | None):
+        raise StresskitError("`variables` maps columns to settings, such as {'GDP': {'role': 'output'}}.")
+    checked = {}
+    for name, override in (overrides or {}).items():
+        if name not in columns:
+            raise unknown_name("column in [variables]:", name, columns)
+        if not isinstance(override, Mapping | Variable):
+            raise StresskitError(
+                f"[variables.{name!r}] must be a table of settings, such as role = 'output'."
+            )
+        given = {
+            key: None if key in _CLEARABLE and value == "none" else value
+            for key, value in dict(override).items()
+        }
+        whole = {"name": name, "kind": "level", "transform": "none", **given}
+        parsed = Variable.parse(whole, f"[variables.{name!r}]")
+        checked[name] = {key: getattr(parsed, key) for key in given}
+    return checked
+
+
+def _redirected(meaning: Meaning, override: dict[str, Any]) -> Meaning:
+    """Let a role or category that the user gave stand in for a name that tells something else."""
+    for key in ("role", "category"):
+        wanted = override.get(key)
+        if wanted and getattr(meaning.concept, key) != wanted:
+            concept = next(each for each in concepts().values() if getattr(each, key) == wanted)
+            if key == "category":
+                concept = concept.model_copy(update={"role": None, "over": None})
+            return replace(meaning, concept=concept)
+    return meaning
+
+
+def _check(variable: Variable, history: pd.DataFrame, profile: ColumnStatistics) -> None:
+    name = variable.name
+    if variable.logged and profile.low <= 0:
+        raise StresskitError(
+            f"{name!r} is {profile.low:g} in {history[name].idxmin()}, so it has no logarithm. "
+            "Set its transform to 'none' or 'difference'."
+        )
+    if variable.lower is not None and variable.upper is not None and variable.lower >= variable.upper:
+        raise StresskitError(
+            f"The lower bound of {name!r} ({variable.lower:g}) must be below the upper ({variable.upper:g})."
+        )
+    if variable.logged and variable.upper is not None and variable.upper <= 0:
+        raise StresskitError(f"{name!r} is modelled in logarithms, so its upper bound must be above 0.")

@@ -1,0 +1,118 @@
+"""Conditions on a path: ranges, equalities and soft targets."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from stresskit.arrays import Floats
+from stresskit.errors import StresskitError
+from stresskit.expressions.expression import Expression
+from stresskit.expressions.origin import Origin
+from stresskit.expressions.syntax import NUMBER
+
+_SIGNED = rf"[-+−]?{NUMBER}"
+_AT_LEAST, _AT_MOST, _EQUAL = r">=?|≥|\bat least\b", r"<=?|≤|\bat most\b", r"(?<![<>=!])==?"
+_AGAINST_NUMBERS = re.compile(
+    rf"(?P<quantity>.+?)\s*(?:\bbetween\s+(?P<low>{_SIGNED})%?\s+and\s+(?P<high>{_SIGNED})"
+    rf"|(?:{_AT_LEAST})\s*(?P<least>{_SIGNED})|(?:{_AT_MOST})\s*(?P<most>{_SIGNED})"
+    rf"|{_EQUAL}\s*(?P<target>{_SIGNED})(?:%?\s*(?:\+/?-|±)\s*(?P<spread>{NUMBER}))?)%?",
+    re.DOTALL,
+)
+_TWO_SIDES = re.compile(r"(?P<left>(?:`[^`]*`|[^`])+?)\s*(?P<comparison>[<>=]=)\s*(?P<right>.+)")
+_EXACT = 1e-6
+
+
+class Dated(Protocol):
+    """Paths that know where they start."""
+
+    @property
+    def origin(self) -> Origin: ...
+
+    @property
+    def columns(self) -> Mapping[str, Floats]: ...
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A quantity lies in a range, equals a value, or is near one. Build it with `parse_text`.
+
+    Attributes
+    ----------
+    quantity : Expression
+    at_least, at_most : float
+        They are the same for an equality or a soft target.
+    spread : float
+        The standard deviation of a soft target, or 0.
+    """
+
+    quantity: Expression
+    at_least: float = -np.inf
+    at_most: float = np.inf
+    spread: float = 0.0
+
+    @classmethod
+    def parse_text(cls, text: str) -> Self:
+        """Read a condition, such as `peak(NAME) between 9 and 11` or `yoy(NAME) in 2026Q4 == -10 +- 2`."""
+        found = _AGAINST_NUMBERS.fullmatch(text.strip())
+        if found is None and (sides := _TWO_SIDES.fullmatch(text.strip())):
+            right, *span = re.split(r"(?= in \d[^()`]*$)", sides["right"], maxsplit=1)
+            shared = " in " not in sides["left"]
+            difference = f"({sides['left']}) - " + (
+                f"({right}){''.join(span)}" if shared else f"({sides['right']})"
+            )
+            found = _AGAINST_NUMBERS.fullmatch(f"{difference} {sides['comparison']} 0")
+        if found is None:
+            raise StresskitError(
+                f"Cannot read the condition {text!r}. Write it like 'peak(Unemployment) between 9 and 11', "
+                "'drawdown(House prices) >= 25' or 'growth(GDP) in 2026 == -2'."
+            )
+
+        def number(*keys: str, otherwise: float) -> float:
+            return next((float(found[key].replace("−", "-")) for key in keys if found[key]), otherwise)
+
+        low = number("low", "least", "target", otherwise=-np.inf)
+        high = number("high", "most", "target", otherwise=np.inf)
+        if low > high:
+            raise StresskitError(f"In the condition {text!r}, the lower end must come first.")
+        return cls(Expression(found["quantity"]), low, high, number("spread", otherwise=0.0))
+
+    @classmethod
+    def equal(cls, quantity: str, target: float) -> Self:
+        return cls(Expression(quantity), target, target)
+
+    @property
+    def is_target(self) -> bool:
+        """Whether it is an equality or a soft target, as opposed to a range."""
+        return self.at_least == self.at_most
+
+    def __str__(self) -> str:
+        if self.is_target:
+            return f"{self.quantity} == {self.at_least:g}" + (f" +- {self.spread:g}" if self.spread else "")
+        if np.isfinite(self.at_least) and np.isfinite(self.at_most):
+            return f"{self.quantity} between {self.at_least:g} and {self.at_most:g}"
+        bound = f">= {self.at_least:g}" if np.isfinite(self.at_least) else f"<= {self.at_most:g}"
+        return f"{self.quantity} {bound}"
+
+    def measure(self, paths: Dated) -> Floats:
+        """The quantity, with a row for each path and a column for each period that it applies to."""
+        found = self.quantity.evaluate(paths.origin, paths.columns)
+        if np.isnan(found).all():
+            raise StresskitError(
+                f"{self.quantity} has no value. It needs earlier periods than the history has, or takes the "
+                "logarithm or the growth of something that is not positive."
+            )
+        return found
+
+    def shortfall(self, paths: Dated) -> Floats:
+        """For each path, 0 if it meets the condition, and otherwise how far off it is.
+
+        A soft target counts as met within three standard deviations.
+        """
+        found = self.measure(paths)
+        slack = max(3 * self.spread, _EXACT * max(1, abs(self.at_least))) if self.is_target else 0
+        distance = np.abs(found - found.clip(self.at_least - slack, self.at_most + slack))
+        total: Floats = np.nan_to_num(distance, nan=1e6, posinf=1e6).sum(axis=1)
+        return total

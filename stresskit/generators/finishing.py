@@ -1,0 +1,71 @@
+"""From the core's paths to the user's: the layers, then exact equalities, then the identities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stresskit.arrays import Floats
+from stresskit.expressions.identities import Identities
+from stresskit.expressions.origin import Origin
+from stresskit.expressions.projection import Projection
+from stresskit.generators.structure import Restorer
+
+
+@dataclass(frozen=True, eq=False)
+class Reconciler:
+    """Makes paths `(n, H, D)` keep their equalities and identities, in place."""
+
+    origin: Origin
+    identities: Identities
+    projection: Projection | None = None
+    given: Floats | None = None
+    """`(H, D)`. A derived value that is given comes back as it is, even if rounding breaks its identity."""
+
+    def __call__(self, values: Floats) -> Floats:
+        if self.projection is not None and not (reached := self.projection.apply(values)).all():
+            if reached.mean() < 0.5:
+                raise self.projection.unreachable()
+            # The rare path that a bound keeps from a target gives way to one that got there.
+            values[~reached] = values[reached][: (~reached).sum()]
+        return self.derived(values)
+
+    def nearly(self, values: Floats) -> Floats:
+        """The same for paths that are only being tried, so each stays itself."""
+        if self.projection is not None:
+            self.projection.apply(values)
+        return self.derived(values)
+
+    def derived(self, values: Floats) -> Floats:
+        self.identities.impose(self.origin, values)
+        if self.given is not None and self.identities.members:
+            np.copyto(values, self.given, where=~np.isnan(self.given))
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Finisher:
+    restorers: Sequence[Restorer]
+    """From the core outward."""
+    primary: Sequence[int]
+    """Where their result goes among the user's columns."""
+    reconciler: Reconciler
+
+    @property
+    def noise_size(self) -> int:
+        return sum(restorer.noise_size for restorer in self.restorers)
+
+    def rough(self, core: Floats, noise: Floats) -> Floats:
+        """Paths in all the user's columns, before equalities are exact. It may be `core` itself."""
+        values, used = core, 0
+        for restorer in self.restorers:
+            values = restorer(values, noise[:, used : used + restorer.noise_size])
+            used += restorer.noise_size
+        if not self.reconciler.identities.members:
+            return values
+        whole = np.zeros((*values.shape[:2], len(self.reconciler.origin.names)))
+        whole[..., self.primary] = values
+        return whole
+
+    def __call__(self, core: Floats, noise: Floats) -> Floats:
+        return self.reconciler(self.rough(core, noise))

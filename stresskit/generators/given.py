@@ -1,0 +1,144 @@
+"""A table of given values, as cells to hold and as equalities.
+
+A cell of the model's own frequency is held as it is. A coarser row is an average, and a column may be any
+expression. Both become equalities, as do the cells of a derived variable.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stresskit.arrays import Floats
+from stresskit.data.history import periods_per_year
+from stresskit.data.library import Scenario
+from stresskit.data.reading.dates import span
+from stresskit.data.variables import Variable
+from stresskit.data.vintage import align, as_scenario, checked_averages
+from stresskit.errors import StresskitError
+from stresskit.expressions.conditions import Condition
+from stresskit.expressions.expression import Expression
+from stresskit.expressions.syntax import FUNCTIONS, SUMMARIES, Call, Name, Within, quoted
+from stresskit.generators.paths import Paths, average_of
+
+GivenTable = pd.DataFrame | Scenario | Mapping[str, Mapping[Any, float]]
+"""A mapping is variable or expression -> period -> value."""
+Given = GivenTable | Sequence[GivenTable]
+
+
+@dataclass
+class Demands:
+    """What is asked of paths like `template`, apart from ranges."""
+
+    template: Paths
+    cells: Floats = field(init=False)
+    """`(H, D)`, NaN where free."""
+    targets: list[Condition] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.cells = np.full(self.template.values.shape[1:], np.nan)
+
+    def add_given(self, given: Given | None) -> None:
+        history, origin, horizon = self.template.history, self.template.origin, len(self.cells)
+        for table in _tables(given):
+            scenario = as_scenario(table, history).named_as(origin.names)
+            formulas = [name for name in scenario.path if self._is_expression(name)]
+            expressions = scenario.path[formulas]
+            plain = replace(scenario, path=scenario.path.drop(columns=formulas))
+            per_row = origin.periods_per_year / periods_per_year(scenario.path.index)
+            if per_row > 1:
+                averages, notes = checked_averages(plain, history, origin.variables)
+                figures = {name: self._figure(origin.variable(name), per_row) for name in averages}
+                self._add_columns(averages, figures)
+            else:
+                aligned, notes = align(plain, history, origin.variables, horizon)
+                self._hold(aligned.to_numpy(dtype=float))
+            self._add_columns(expressions, {text: self._one_number(text, per_row) for text in formulas})
+            self.template.notes.extend(notes)
+
+    def add_target(self, target: Condition) -> None:
+        """An equality that settles a variable's own cells is held as those cells."""
+        origin, horizon = self.template.origin, len(self.cells)
+        tree, steps = target.quantity.tree(origin.names), range(horizon)
+        if isinstance(tree, Within):
+            tree, steps = tree.subject, origin.steps(tree.span, horizon)
+        function, (subject, *_) = (
+            (tree.function, tree.arguments) if isinstance(tree, Call) else ("value", [tree])
+        )
+        if isinstance(subject, Name) and not target.spread:
+            variable, value = origin.variable(subject.variable), target.at_least
+            # An average at the floor leaves no room for any period to be above it.
+            is_floored = variable.lower is not None and value <= variable.lower and steps.start >= 0
+            if function == "value" or (function == "mean" and (is_floored or len(steps) == 1)):
+                periods = self.template.periods[max(0, steps.start) : steps.stop]
+                table = pd.DataFrame({variable.name: value}, periods)
+                # With the history as its context, no step is taken for a change of vintage.
+                self.add_given(Scenario("", "", table, self.template.history))
+                return
+        self.targets.append(target)
+
+    def cells_as_targets(self, names: frozenset[str]) -> list[Condition]:
+        origin, periods = self.template.origin, self.template.periods
+        return [
+            Condition.equal(f"{quoted(name)} in {periods[step]}", float(value))
+            for name in origin.names
+            if name in names
+            for step, value in enumerate(self.cells[:, origin.positions[name]])
+            if not np.isnan(value)
+        ]
+
+    def _hold(self, cells: Floats) -> None:
+        if len(twice := np.argwhere(np.abs(cells - self.cells) > 0)):
+            step, column = twice[0]
+            raise StresskitError(
+                f"{self.template.variables[column]!r} is given two values for {self.template.periods[step]}. "
+                "Keep one."
+            )
+        self.cells = np.where(np.isnan(cells), self.cells, cells)
+
+    def _is_expression(self, column: str) -> bool:
+        names = self.template.origin.names
+        if column in names:
+            return False
+        if "`" in column or column.partition("(")[0] in set(FUNCTIONS) - {column}:
+            return bool(Expression(column).variables(names))
+        try:  # Anything else that does not parse is a variable that the model lacks.
+            return bool(Expression(column).variables(names))
+        except StresskitError:
+            return False
+
+    def _figure(self, variable: Variable, per_row: float) -> str:
+        """A year's growth is on the year before. A quarter's, in a monthly model, is its months' average."""
+        is_year = per_row == self.template.origin.periods_per_year
+        return average_of(variable) if is_year else f"mean({quoted(variable.name)})"
+
+    def _one_number(self, text: str, per_row: float) -> str:
+        functions = Expression(text).functions(self.template.origin.names)
+        if "in" in functions:
+            raise StresskitError(f"The column {text!r} names a period. Its rows do that; drop the `in`.")
+        return text if per_row <= 1 or functions & {*SUMMARIES, "growth", "deviation"} else f"mean({text})"
+
+    def _add_columns(self, table: pd.DataFrame, quantities: Mapping[str, str]) -> None:
+        first = self.template.periods[0].start_time
+        for column, quantity in quantities.items():
+            for period, value in table[column].dropna().items():
+                assert isinstance(period, pd.Period)
+                # A table of deviations starts from base years in which nothing has deviated.
+                if value != 0 or period.end_time > first:
+                    self.add_target(Condition.equal(f"{quantity} in {period}", float(value)))
+
+
+def _tables(given: Given | None) -> Iterator[pd.DataFrame | Scenario]:
+    if isinstance(given, list | tuple):
+        for table in given:
+            yield from _tables(table)
+    elif isinstance(given, Mapping):
+        for name, values in given.items():
+            if not isinstance(values, Mapping):
+                raise StresskitError(f"Give {name!r} by period, as in {{'2026Q1': 5.0, '2027': 6.5}}.")
+            for period, value in values.items():
+                yield pd.DataFrame({name: [value]}, pd.PeriodIndex([span(period)]))
+    elif given is not None:
+        yield given  # type: ignore[misc]  # Anything else is refused by name when it is read.

@@ -1,0 +1,196 @@
+"""How the user's table relates to the core that a generator models.
+
+Inward, derived variables are dropped and each layer in turn takes out what it looks after. Outward, the
+layers put that back in the reverse order, and the identities come last.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol, Self, runtime_checkable
+
+import numpy as np
+import pandas as pd
+
+from stresskit.arrays import Floats
+from stresskit.assumptions import Assumptions
+from stresskit.data.history import as_history
+from stresskit.data.library import Library, Scenario
+from stresskit.data.variables import Variable
+from stresskit.errors import StresskitError
+from stresskit.expressions.derivation import Understanding
+from stresskit.expressions.identities import Identities, Identity
+from stresskit.statespace.preparation import FEWEST_START_ROWS
+
+
+class Restorer(Protocol):
+    """One layer's part in one call of `sample`. It may be called from several threads at once."""
+
+    @property
+    def noise_size(self) -> int: ...
+
+    def __call__(self, values: Floats, noise: Floats) -> Floats:
+        """Inner paths `(n, H, d)` as outer ones, within bounds, from standard normal `(n, noise_size)`."""
+        ...
+
+
+class Layer(Protocol):
+    """Something that is taken out of a table before a model sees it, and put back into the paths."""
+
+    @classmethod
+    def fit(cls, table: pd.DataFrame, variables: Sequence[Variable], assumptions: Assumptions) -> Self | None:
+        """None if the table has no need of it."""
+        ...
+
+    @property
+    def notes(self) -> Sequence[str]: ...
+
+    def inner_variables(self, variables: Sequence[Variable]) -> tuple[Variable, ...]: ...
+
+    def inner(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Any dated table of the outer columns, past or future and with any gaps, as the model sees it."""
+        ...
+
+    def filled(self, history: pd.DataFrame, inner_filled: pd.DataFrame) -> pd.DataFrame:
+        """The history with estimates in its recent gaps, given those of the inner table."""
+        ...
+
+    def restorer(self, history: pd.DataFrame, inner_filled: pd.DataFrame, given: pd.DataFrame) -> Restorer:
+        """For paths after `history`. `given` has their periods, and any value in it must come back."""
+        ...
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, Floats]]:
+        """A JSON record and arrays."""
+        ...
+
+    @classmethod
+    def restored(
+        cls, record: Mapping[str, Any], arrays: Mapping[str, Floats], variables: Sequence[Variable]
+    ) -> Self: ...
+
+
+@runtime_checkable
+class Seasonal(Protocol):
+    """A layer that takes out seasons."""
+
+    def adjusted(self, values: Floats, periods: pd.PeriodIndex, names: Sequence[str]) -> Floats:
+        """Values `(..., periods, names)` without their seasons."""
+        ...
+
+
+LAYERS: dict[str, type[Layer]] = {}
+"""From the outside in, by the name under which a model file stores each."""
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    history: pd.DataFrame
+    variables: tuple[Variable, ...]
+    identities: Identities
+    layers: Mapping[str, Layer]
+
+    @classmethod
+    def fit(cls, understood: Understanding, assumptions: Assumptions) -> Self:
+        structure = cls(understood.history, understood.inference.variables, understood.identities, {})
+        for name, kind in LAYERS.items():
+            if layer := kind.fit(structure.core_history, structure.core_variables, assumptions):
+                structure = structure._with(name, layer)
+        return structure
+
+    def _with(self, name: str, layer: Layer) -> Self:
+        return type(self)(self.history, self.variables, self.identities, {**self.layers, name: layer})
+
+    @cached_property
+    def primary(self) -> list[str]:
+        """The variables that are not derived."""
+        return [v.name for v in self.variables if v.name not in self.identities.derived]
+
+    @cached_property
+    def core_variables(self) -> tuple[Variable, ...]:
+        variables = tuple(v for v in self.variables if v.name not in self.identities.derived)
+        for layer in self.layers.values():
+            variables = layer.inner_variables(variables)
+        return variables
+
+    @cached_property
+    def core_history(self) -> pd.DataFrame:
+        return self.inward(self.identities.filled(self.history, self.variables))[-1]
+
+    def core_library(self, library: Library) -> Library:
+        """The tables in the core's columns. Those of another frequency stay as they are, to be left out."""
+
+        def inner(scenario: Scenario) -> Scenario:
+            if scenario.path.index.dtype != self.history.index.dtype:
+                return scenario
+            context = None if scenario.context is None else self.inward(scenario.context)[-1]
+            return replace(scenario, path=self.inward(scenario.path)[-1], context=context)
+
+        return Library(tuple(inner(scenario.named_as(self.history.columns)) for scenario in library))
+
+    @cached_property
+    def seasons(self) -> Seasonal | None:
+        return next((layer for layer in self.layers.values() if isinstance(layer, Seasonal)), None)
+
+    def inward(self, table: pd.DataFrame) -> list[pd.DataFrame]:
+        """A dated table as each layer is given it, and lastly as the core is."""
+        tables = [table if list(table.columns) == self.primary else table.reindex(columns=self.primary)]
+        for layer in self.layers.values():
+            tables.append(layer.inner(tables[-1]))
+        return tables
+
+    def conform(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Another history, checked against the fitted one and cut to its columns."""
+        table = as_history(table)
+        index, fitted = pd.PeriodIndex(table.index), pd.PeriodIndex(self.history.index)
+        if index.freq != fitted.freq:
+            raise StresskitError(
+                f"The model's periods are like {fitted[-1]}, but this history's are like {index[-1]}. "
+                "Read it at the model's frequency."
+            )
+        if not table.columns.equals(self.history.columns):
+            table = table.reindex(columns=self.history.columns)
+        table = self.identities.filled(table, self.variables)
+        for variable, column in zip(self.variables, table.to_numpy().T, strict=True):
+            if np.isnan(column).all():
+                raise StresskitError(
+                    f"The history has no values of {variable.name!r}, which the model needs."
+                )
+            if variable.logged and (column <= 0).any():
+                raise StresskitError(
+                    f"{variable.name!r} is modelled in logs, but is not positive in {index[column <= 0][0]}."
+                )
+        if len(table) < FEWEST_START_ROWS:
+            raise StresskitError(
+                f"A jump-off needs {FEWEST_START_ROWS} periods of history; got {len(table)}."
+            )
+        return table
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, Floats]]:
+        index = pd.PeriodIndex(self.history.index)
+        layers = {name: layer.stored() for name, layer in self.layers.items()}
+        record = {
+            "frequency": index.freqstr,
+            "first_period": int(index.asi8[0]),
+            "variables": [variable.model_dump(mode="json") for variable in self.variables],
+            "identities": [identity.model_dump(mode="json") for identity in self.identities.members],
+            "layers": [[name, own] for name, (own, _) in layers.items()],
+        }
+        arrays = {f"{name}.{key}": array for name, (_, own) in layers.items() for key, array in own.items()}
+        return record, {"history": self.history.to_numpy(), **arrays}
+
+    @classmethod
+    def restored(cls, record: Mapping[str, Any], arrays: Mapping[str, Floats]) -> Self:
+        variables = tuple(Variable.parse(variable, "a model file") for variable in record["variables"])
+        ordinals = record["first_period"] + np.arange(len(arrays["history"]))
+        index = pd.PeriodIndex.from_ordinals(ordinals, freq=record["frequency"], name="period")
+        history = pd.DataFrame(arrays["history"], index=index, columns=[v.name for v in variables])
+        identities = Identities(tuple(Identity.parse(each, "a model file") for each in record["identities"]))
+        structure = cls(history, variables, identities, {})
+        for name, own in record["layers"]:
+            layer = LAYERS[name].restored(own, under(f"{name}.", arrays), structure.core_variables)
+            structure = structure._with(name, layer)
+        return structure
+
+
+def under(prefix: str, arrays: Mapping[str, Floats]) -> dict[str, Floats]:
+    return {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
