@@ -49,6 +49,10 @@ class Variable(Settings):
     """The expression that derives it from other columns."""
     growth_of: str | None = None
     """The column whose growth rate it is, where an identity says so."""
+    follows: tuple[str, ...] | None = None
+    """The core variables that it follows as a satellite. Empty keeps it in the core."""
+    long_run: float | None = None
+    """The value that paths settle on, or the yearly growth in percent for a level that trends."""
 
     @property
     def logged(self) -> bool:

@@ -80,6 +80,8 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         What can be sampled, and what each scenario rests on.
     labeller_ : Labeller
     assumptions_ : Assumptions
+    pretrained_until_ : pandas.Period or None
+        The last period that its pre-trained weights saw.
     notes_ : list of str
         What was inferred or left out.
     """
@@ -342,6 +344,7 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         """Take on a fitted history and its coordinates, from `fit` or from a model file."""
         self.structure_, self.basis_, self.horizon_ = structure, basis, horizon
         self.history_, self.variables_ = structure.history, structure.variables
+        self.pretrained_until_: pd.Period | None = None
         self.identities_, self.coordinates_ = structure.identities.members, Coordinates(structure.variables)
         rule, per_year = LabelRule.parse(self.labels, "labels"), periods_per_year(self.history_.index)
         self.labeller_ = Labeller(rule, self.variables_, per_year)

@@ -9,7 +9,7 @@ from stresskit.arrays import Floats
 from stresskit.expressions.identities import Identities
 from stresskit.expressions.origin import Origin
 from stresskit.expressions.projection import Projection
-from stresskit.generators.structure import Restorer
+from stresskit.generators.layers import Restorer
 
 
 @dataclass(frozen=True, eq=False)

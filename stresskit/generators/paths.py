@@ -19,7 +19,7 @@ from stresskit.expressions.conditions import Condition
 from stresskit.expressions.expression import Expression
 from stresskit.expressions.origin import Origin
 from stresskit.expressions.syntax import quoted
-from stresskit.generators.structure import Seasonal
+from stresskit.generators.layers import Seasonal
 from stresskit.prose import spoken
 
 if TYPE_CHECKING:

@@ -1,0 +1,16 @@
+"""Takes the seasons out of a table, and puts them back into paths."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import pandas as pd
+
+from stresskit.assumptions import Assumptions
+from stresskit.data.variables import Variable
+from stresskit.generators.layers import Layer
+
+
+class Seasons(Layer):
+    @classmethod
+    def fit(cls, table: pd.DataFrame, variables: Sequence[Variable], assumptions: Assumptions) -> Self | None:
+        return None
