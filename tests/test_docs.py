@@ -1,4 +1,4 @@
-"""The docs' examples run, and their links lead somewhere.
+"""The docs' examples run, as do those of each release, and their links lead somewhere.
 
 A page's Python blocks run from top to bottom in one namespace and an empty folder. A block with
 `title="NAME.EXT"` is saved under that name instead, and one with `title="sketch"` is left alone.
@@ -14,12 +14,13 @@ from stresskit.runs.suite import Sections, parse_suite
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASED = sorted((ROOT / "tests" / "released").glob("*/examples/*.txt"))
 BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.DOTALL | re.MULTILINE)
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES, *RELEASED], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, namespace = page.read_text(encoding="utf-8"), {"__name__": "__main__"}

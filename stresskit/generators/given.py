@@ -121,13 +121,23 @@ class Demands:
         return text if per_row <= 1 or functions & {*SUMMARIES, "growth", "deviation"} else f"mean({text})"
 
     def _add_columns(self, table: pd.DataFrame, quantities: Mapping[str, str]) -> None:
-        first = self.template.periods[0].start_time
         for column, quantity in quantities.items():
-            for period, value in table[column].dropna().items():
-                assert isinstance(period, pd.Period)
-                # A table of deviations starts from base years in which nothing has deviated.
-                if value != 0 or period.end_time > first:
-                    self.add_target(Condition.equal(f"{quantity} in {period}", float(value)))
+            values = table[column].dropna()
+            if "deviation" in Expression(quantity).functions(self.template.origin.names):
+                values = _joined(values, self.template.periods[0])
+            for period, value in values.items():
+                self.add_target(Condition.equal(f"{quantity} in {period}", float(value)))
+
+
+def _joined(deviations: "pd.Series[float]", first: pd.Period) -> "pd.Series[float]":
+    """Deviations at steps of several periods, as a line that starts from zero. A model would sag between."""
+    periods = pd.PeriodIndex(deviations.index)
+    # A table of deviations starts from base years in which nothing has deviated.
+    ahead = deviations[(deviations != 0) | (periods.end_time > first.start_time)]
+    if ahead.empty or np.diff(periods.asi8).max(initial=1) == 1:
+        return ahead
+    line = pd.period_range(min(first.asfreq(periods.freq), ahead.index[0]) - 1, ahead.index[-1])
+    return ahead.reindex(line).fillna({line[0]: 0}).interpolate().iloc[1:]
 
 
 def _tables(given: Given | None) -> Iterator[pd.DataFrame | Scenario]:
