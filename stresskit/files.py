@@ -3,16 +3,22 @@
 import hashlib
 import os
 import secrets
+import time
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from charset_normalizer import from_bytes
+from filelock import FileLock
+from platformdirs import user_cache_path
 
 from stresskit.errors import StresskitError
 from stresskit.limits import MAX_FILE_BYTES
+
+_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)  # Seconds. A virus scanner holds a new file for a moment.
+_PARTIAL = f".*.{'[0-9a-f]' * 8}.partial"
 
 
 @contextmanager
@@ -21,10 +27,10 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(os.path.realpath(path))  # Through a link, so that the link survives.
     if target.exists() and not target.is_file():
         raise StresskitError(f"Cannot write {path}: it is not a file. Give a file name.")
-    temporary = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.partial")
     with explaining_write_errors(path):
         target.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        _remove_abandoned(target.parent)
+        with _claimed(target.with_name(f".{target.name[:16]}.{secrets.token_hex(4)}.partial")) as temporary:
             temporary.touch(exist_ok=False)
             mode = (target if target.exists() else temporary).stat().st_mode
             temporary.chmod(0o600)
@@ -32,9 +38,40 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
             with temporary.open("rb+") as written:
                 os.fsync(written.fileno())
             temporary.chmod(mode)  # Private until now, in case the earlier file was.
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
+            move(temporary, target)
+
+
+@contextmanager
+def _claimed(partial: Path) -> Iterator[Path]:
+    """Hold a partial file's lock, which the system frees if we are killed, and leave neither behind."""
+    lock = partial.with_suffix(".lock")
+    held = FileLock(lock).acquire(blocking=False)
+    try:
+        with held:
+            try:
+                yield partial
+            finally:
+                with suppress(OSError):
+                    partial.unlink()
+    finally:
+        with suppress(OSError):
+            lock.unlink()
+
+
+def _remove_abandoned(folder: Path) -> None:
+    for partial in folder.glob(_PARTIAL):
+        with suppress(OSError), _claimed(partial):  # A live writer's lock raises a TimeoutError.
+            pass
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename a file or a folder, replacing a file at `target`, and wait a few seconds if either is in use."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
 
 
 @contextmanager
@@ -42,9 +79,36 @@ def explaining_write_errors(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        in_use = isinstance(error, PermissionError)
+        way_out = "Close it if another program has it open" if in_use else "Make room"
         raise StresskitError(
-            f"Cannot write {path}: {error.strerror or error}. Make room, or choose another place."
+            f"Cannot write {path}: {error.strerror or error}. {way_out}, or choose another place."
         ) from error
+
+
+@contextmanager
+def replacing_only_our_own(path: Path, overwrite: bool = False) -> Iterator[None]:
+    """Around a command's writing of `path`: refuse a file there, unless it is as such a block left it.
+
+    A table has no room for a mark, so a receipt is kept in the user's cache. A lost one costs an --overwrite.
+    """
+    name = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
+    receipt = user_cache_path("stresskit", appauthor=False) / "receipts" / name
+    if path.is_file() and not overwrite:
+        known = os.path.isfile(receipt)  # noqa: PTH113 (Path.is_file raises in a folder that cannot be read)
+        if not known or receipt.read_bytes() != _state(path):
+            cause = "has changed since stresskit wrote it" if known else "exists, and may not be stresskit's"
+            raise StresskitError(f"{path} {cause}. Choose another name with --out, or pass --overwrite.")
+    yield
+    with suppress(OSError):
+        receipt.parent.mkdir(parents=True, exist_ok=True)
+        receipt.write_bytes(_state(path))
+
+
+def _state(path: Path) -> bytes:
+    """Not a hash, since a file of paths can run to many gigabytes."""
+    found = path.stat()
+    return f"{found.st_size} {found.st_mtime_ns}".encode()
 
 
 def file_hash(path: str | os.PathLike[str]) -> str:

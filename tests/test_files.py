@@ -1,10 +1,12 @@
 import errno
 import hashlib
+import subprocess
+import sys
 
 import pytest
 
 from stresskit import StresskitError
-from stresskit.files import atomic_write, file_hash, read_text
+from stresskit.files import atomic_write, file_hash, read_text, replacing_only_our_own
 
 
 def test_the_file_appears_only_when_whole(tmp_path):
@@ -51,3 +53,36 @@ def test_one_minus_sign_in_a_table_of_numbers_survives(tmp_path, us_history, enc
     text = us_history.iloc[:40].round(1).to_csv(lineterminator="\n").replace(",-", ",−", 1)
     (tmp_path / "table.csv").write_bytes(text.encode(encoding))
     assert read_text(tmp_path / "table.csv") == text
+
+
+def test_the_next_write_clears_up_after_a_killed_one_but_not_after_a_live_one(tmp_path):
+    killed = (
+        "import os, sys; from stresskit.files import atomic_write\n"
+        "with atomic_write(sys.argv[1]) as temporary: temporary.write_text('ha'); os._exit(9)"
+    )
+    assert subprocess.run([sys.executable, "-c", killed, tmp_path / "killed.csv"]).returncode == 9
+    assert list(tmp_path.glob("*.partial"))
+    (tmp_path / ".mine.partial").touch()
+    with atomic_write(tmp_path / "slow.csv") as slow:
+        slow.write_text("slow")
+        with atomic_write(tmp_path / "quick.csv"):
+            pass
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".mine.partial", "quick.csv", "slow.csv"]
+    assert (tmp_path / "slow.csv").read_text() == "slow"
+
+
+def test_only_a_file_that_is_as_we_left_it_is_replaced(tmp_path):
+    def write(text, overwrite=False):
+        with replacing_only_our_own(file, overwrite):
+            file.write_text(text)
+
+    file = tmp_path / "paths.csv"
+    file.write_text("mine")
+    with pytest.raises(StresskitError, match=r"paths.csv exists.*--overwrite"):
+        write("first")
+    write("first", overwrite=True)
+    write("second")
+    file.write_text("second, edited")
+    with pytest.raises(StresskitError, match="has changed"):
+        write("third")
+    assert file.read_text() == "second, edited"

@@ -18,6 +18,7 @@ def fit(
     /,
     *,
     out: Path,
+    overwrite: bool = False,
     generator: str | None = None,
     library: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
     as_of: str | None = None,
@@ -34,6 +35,8 @@ def fit(
         The history, in one file or several. Or a suite, for its data and its first generator.
     out
         The model file, such as model.safetensors.
+    overwrite
+        Replace that file even if it is not a model file.
     generator
         The generator's name; by default cvae. `stresskit plugins` lists them.
     library
@@ -70,6 +73,10 @@ def fit(
         raise StresskitError(f"The generator {key!r} cannot be saved. Use it through `stresskit run`.")
     inputs = read_inputs(suite.data, folder)
     refuse_to_overwrite(out, [file, *inputs.files])
+    if out.is_file() and not overwrite and not _is_model_file(out):
+        raise StresskitError(
+            f"{out} exists, and is not a model file. Choose another name with --out, or pass --overwrite."
+        )
     with Workers(progress=True) as workers:
         for _ in workers.track([key], f"Fitting {key}", 1):
             answer_of(attempt("fitting", lambda: model.fit(inputs.history, library=inputs.library)))
@@ -79,6 +86,16 @@ def fit(
     periods = model.history_.index
     say(f"Fitted {key} to {len(model.variables_)} variables, {periods[0]} to {periods[-1]}, and wrote {out}.")
     say(f"Scenarios: {', '.join(model.scenarios_) or 'none; only the forecast'}.")
+
+
+def _is_model_file(path: Path) -> bool:
+    from stresskit.generators.model_file import read_model_file
+
+    try:
+        read_model_file(path)
+    except StresskitError:
+        return False
+    return True
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -17,6 +17,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stresskit.arrays import Integers
+from stresskit.csv_files import unguarded
 from stresskit.data.reading.spellings import spelling
 from stresskit.errors import StresskitError
 from stresskit.files import read_text
@@ -114,6 +115,8 @@ def from_text(path: Path) -> Sheet:
     except csv.Error as error:
         line = rows[-1][0] + 1 if rows else 1
         raise StresskitError(f"{path}, row {line}: {error}. Check the quotation marks there.") from None
+    if "'" in text:
+        rows = [(number, tuple(map(unguarded, row))) for number, row in rows]
     if any("\\time" in cell.casefold() for _, row in rows[:1] for cell in row[:1]):
         rows[1:] = [(number, [row[0], *map(_without_flags, row[1:])]) for number, row in rows[1:] if row]
     return from_rows(rows, str(path), delimiter)
