@@ -24,6 +24,13 @@ def seconds(work: Callable[[], object], repeats: int = 7) -> float:
     return float(pd.Series(times[1:]).median())
 
 
+def _expansion(history: pd.DataFrame, horizon: int) -> Callable[[], object]:
+    cvae = stresskit.make_generator("cvae", horizon=horizon, random_state=0).fit(history)
+    drawn = cvae.sample(1)
+    given = pd.DataFrame(drawn.values[0], drawn.periods, drawn.variables)[DRIVERS]
+    return lambda: cvae.sample(given=given)
+
+
 def main(folder: Path, backtest: bool = True) -> None:
     case = published_cases(folder)[-1]
     history, given = case.data.history, case.target[DRIVERS]
@@ -41,6 +48,8 @@ def main(folder: Path, backtest: bool = True) -> None:
             expansion,
         ),
     }
+    short, long = (_expansion(history, horizon) for horizon in (12, 120))
+    rows["Four variables given for 120 quarters, against 12"] = seconds(long, 3), seconds(short, 3)
     if backtest:
         data = fed(folder)
         rows["The forecast protocol"] = (

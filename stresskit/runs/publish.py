@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from stresskit.evaluation.verdicts import verdicts
-from stresskit.files import explaining_write_errors
+from stresskit.files import explaining_write_errors, move
 from stresskit.generators.base import Generator
 from stresskit.generators.protocols import CanSave
 from stresskit.runs.document.build import build_document
@@ -96,7 +96,7 @@ def _write_apart(write: Callable[[Path], object], folder: RunFolder) -> None:
             raise FileExistsError(f"the run already has {', '.join(sorted(taken))}")
         for name in names:
             (folder.draft / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder.scratch / name).rename(folder.draft / name)
+            move(folder.scratch / name, folder.draft / name)
     finally:
         shutil.rmtree(folder.scratch)
 

@@ -73,7 +73,7 @@ class Constraints:
         return self.targets - states.reshape(len(states), -1) @ self.weights.reshape(len(self), -1).T
 
     def whitened(self, source: LinearSource, rng: np.random.Generator) -> "Constraints":
-        """Equivalent constraints of about unit variance, of which the exact ones are roughly independent."""
+        """Equivalent constraints of about unit variance. The exact ones become principal components."""
         if not len(self):
             return self
         hidden = standard_normal(rng, 4, source.hidden_size)
@@ -100,6 +100,11 @@ class Constraints:
             self._scaled(self.censored & ~exact, size),
         ]
         return Constraints(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(self)))
+
+    def leading(self, most: int) -> "Constraints":
+        """Of whitened constraints, the `most` largest exact components, and those that are not exact."""
+        minor = int(((self.spreads == 0) & ~self.censored).sum()) - most
+        return self if minor <= 0 else Constraints(*(getattr(self, f.name)[minor:] for f in fields(self)))
 
     def _scaled(self, rows: Booleans, size: Floats) -> "Constraints":
         weights = self.weights[rows] / size[rows, None, None]

@@ -7,6 +7,8 @@ import numpy as np
 
 from stresskit.arrays import Floats, Integers
 
+_MOST_REMEMBERED = 20_000_000
+
 
 @dataclass(frozen=True)
 class Dynamics:
@@ -81,17 +83,18 @@ class Dynamics:
             else:
                 regressors[-1] = states[now - order + 1]
 
-    def sensitivity(self, weights: Floats, n: int) -> Floats:
-        """How the sums `weights` `(m, H, K)` of a path respond to its noise: `(n, m, H + 1, K)`."""
+    def sensitivity(self, weights: Floats, n: int, memo: dict[bytes, Floats] | None = None) -> Floats:
+        """How the sums `weights` `(m, H, K)` of a path respond to its noise: `(n, m, H + 1, K)`.
+
+        `memo` keeps the work that depends on the lags alone, for later calls with the same weights.
+        """
         count, horizon, width = weights.shape
-        result = np.zeros((n, count, horizon + 1, width), weights.dtype)
+        result, memo = np.zeros((n, count, horizon + 1, width), weights.dtype), {} if memo is None else memo
         for index, lags, impact in self.groups():
-            # Backwards in time: a shock matters directly, and through the steps that it is a lag of.
-            total = weights.copy()
-            for step in range(horizon - 2, -1, -1):
-                for lag, matrix in enumerate(lags, 1):
-                    last = step + lag + (self.reach if lag == len(lags) else 0)
-                    total[:, step] += total[:, step + lag : last + 1].sum(axis=1) @ matrix.T
+            if (total := memo.get(lags.tobytes())) is None:
+                total = self._carried_back(weights, lags)
+                if len(memo) * weights.size < _MOST_REMEMBERED:
+                    memo[lags.tobytes()] = total
             scaled = total[None]
             if self.scale is not None:
                 scale = np.broadcast_to(self.scale, (n, horizon, width))[index]
@@ -101,6 +104,19 @@ class Dynamics:
             if self.drift is not None:
                 result[index, :, -1] = total.sum(axis=1) @ self.drift.T
         return result
+
+    def _carried_back(self, weights: Floats, lags: Floats) -> Floats:
+        """A shock matters directly, and through the later steps that it is a lag of."""
+        order, horizon, width = len(lags), *weights.shape[1:]
+        total = np.zeros((horizon + order + self.reach + 1, width, len(weights)), weights.dtype)
+        total[:horizon] = weights.transpose(1, 2, 0)
+        stacked = lags.transpose(1, 0, 2).reshape(width, -1).astype(weights.dtype)
+        later = np.zeros((order, *total.shape[1:]), weights.dtype)
+        for step in range(horizon - 2, -1, -1):
+            later[:-1] = total[step + 1 : step + order]
+            later[-1] += total[step + order] - total[step + order + self.reach + 1]
+            total[step] += stacked @ later.reshape(order * width, -1)
+        return np.ascontiguousarray(total[:horizon].transpose(2, 0, 1))
 
 
 def square_root(covariance: Floats) -> Floats:
