@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import getpass
 import shutil
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -12,17 +13,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stresskit import registry
-from stresskit.files import atomic_write, file_hash
+from stresskit.files import atomic_write, file_hash, move
 from stresskit.fingerprints import Unrepeatable, environment_hash, fingerprint, look_at_code_again
 
 if TYPE_CHECKING:
     from stresskit.generators.base import Generator
+
+_DIGITS = 24  # Of each hash in a name: 96 bits are ample, and Windows stops paths at 260 characters.
 
 
 class Cache:
     """`Cache()` keeps nothing. Entries are written to `folder` only, and also looked for in `others`.
 
     An entry's name ends in the hash of its bytes, so a damaged one is a miss. Nothing is pickled.
+    Keys differ by user, so that a validator never reuses the fits of the person whose model is validated.
     """
 
     def __init__(self, folder: Path | None = None, others: Iterable[Path] = ()) -> None:
@@ -30,6 +34,7 @@ class Cache:
         self.others = list(others)
         self.hits = 0
         self._used: set[Path] = set()
+        self._user = _user()
         look_at_code_again()
 
     def key(self, *parts: object) -> str | None:
@@ -40,7 +45,7 @@ class Cache:
         if self.folder is None:
             return None
         try:
-            return fingerprint(environment_hash(), *parts)
+            return fingerprint(environment_hash(), self._user, *parts)[:_DIGITS]
         except Unrepeatable:
             return None
 
@@ -71,7 +76,8 @@ class Cache:
         """Delete the entries that were neither read nor written through this object."""
         for path in self.folder.glob("*") if self.folder else ():
             if path not in self._used:
-                path.unlink()
+                with suppress(OSError):  # One that is in use goes next time.
+                    path.unlink()
 
     def _find(self, key: str | None) -> Path | None:
         if key is None or self.folder is None:
@@ -79,7 +85,7 @@ class Cache:
         for folder in (self.folder, *self.others):
             with suppress(OSError):  # Another run may prune its folder at any moment.
                 for path in folder.glob(f"{key}-*"):
-                    if path.name == f"{key}-{file_hash(path)}":
+                    if path.name == _entry_name(key, path):
                         self.hits += 1
                         return self._keep(path, self.folder / path.name)
         return None
@@ -98,4 +104,16 @@ class Cache:
         with suppress(Exception):  # The run goes on without the entry; its own files report a full disk.
             self.folder.mkdir(parents=True, exist_ok=True)
             write(draft)
-            self._used.add(draft.replace(self.folder / f"{key}-{file_hash(draft)}"))
+            entry = self.folder / _entry_name(key, draft)
+            move(draft, entry)
+            self._used.add(entry)
+
+
+def _entry_name(key: str, content: Path) -> str:
+    return f"{key}-{file_hash(content)[:_DIGITS]}"
+
+
+def _user() -> tuple[str, ...]:
+    with suppress(KeyError, OSError, RuntimeError):  # A container's user may have a number alone.
+        return getpass.getuser(), str(Path.home())
+    return ()

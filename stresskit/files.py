@@ -5,7 +5,7 @@ import os
 import secrets
 import time
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -72,6 +72,24 @@ def move(source: Path, target: Path) -> None:
             return
         time.sleep(pause)
     source.replace(target)
+
+
+def move_all(moves: Iterable[tuple[Path, Path]]) -> None:
+    """Make every move from source to target, in order, or none: where one is refused the rest are undone.
+
+    No target may exist, so move a file out of the way first. Only an `OSError` means that undoing failed.
+    """
+    done: list[tuple[Path, Path]] = []
+    for source, target in moves:
+        try:
+            with explaining_write_errors(source):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                move(source, target)
+        except StresskitError:
+            for origin, place in reversed(done):
+                move(place, origin)
+            raise
+        done.append((source, target))
 
 
 @contextmanager

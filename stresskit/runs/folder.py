@@ -2,6 +2,7 @@
 
 A run is written to `.stresskit/draft`. One rename to `.stresskit/ready` declares it whole, and only then is
 the earlier run touched. If the moves that follow are cut short, the next run in the folder finishes them.
+The earlier run's files are set aside, and deleted last, so that a file in use undoes the whole exchange.
 """
 
 import os
@@ -14,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from stresskit.cache import Cache
 from stresskit.errors import StresskitError
-from stresskit.files import explaining_write_errors, file_hash
+from stresskit.files import explaining_write_errors, file_hash, move, move_all
 from stresskit.runs.manifest import Manifest
 
 WORK = ".stresskit"
@@ -33,7 +34,10 @@ class RunFolder:
         self._retired = path / WORK / "retired"
 
     def cache(self) -> Cache:
-        """Kept inside this folder. The same user's run folders beside it are read too."""
+        """Kept inside this folder. The same user's run folders beside it are read too.
+
+        Windows gives every folder the same `st_uid`, so the cache's keys name the user as well.
+        """
         own = self.path.resolve() / WORK / "cache"
         owner = own.parent.stat().st_uid
         others = []
@@ -54,18 +58,24 @@ class RunFolder:
                     os.fsync(file.fileno())
             self.refuse_to_overwrite(outputs)
             try:
-                self.draft.rename(self._ready)
+                move(self.draft, self._ready)
                 self.finish_moving_in()
+            except StresskitError:  # The earlier run is back in place, and is to stay.
+                move(self._ready, self.draft)
+                raise
             except KeyboardInterrupt:
                 self.finish_moving_in()
                 raise
         return sealed
 
     def refuse_to_overwrite(self, names: Iterable[str]) -> None:
-        """Raise unless each of these files is absent, or exactly as an earlier run wrote it."""
+        """Raise unless each of these files is absent, or as an earlier run wrote it and not in use."""
         written = self.earlier_outputs()
         for name in names:
             path = self.path / name
+            if path.is_file():
+                with explaining_write_errors(path):
+                    path.open("rb+").close()  # Windows refuses this while Word or Excel has the file.
             blocked = any(parent.is_file() for parent in path.parents)
             if blocked or (os.path.lexists(path) and not _has_hash(path, written.get(name))):
                 cause = "was changed after stresskit wrote it" if name in written else "is not stresskit's"
@@ -75,36 +85,31 @@ class RunFolder:
                 )
 
     def earlier_outputs(self) -> dict[str, str]:
-        if not os.path.lexists(self.path / MANIFEST):
-            return {}
+        holder = next((f for f in (self.path, self._retired) if os.path.lexists(f / MANIFEST)), None)
         try:
-            return Manifest.read(self.path).outputs
+            return Manifest.read(holder).outputs if holder else {}
         except StresskitError as error:
             raise StresskitError(f"{error} To keep it safe, choose another folder with --out.") from None
 
     def finish_moving_in(self) -> None:
         """Can be repeated from any point. The folder has no manifest while it holds a mixture."""
         if (self._ready / MANIFEST).exists():
-            self._remove_earlier_run()
-            names = [name for name in files_under(self._ready) if name != MANIFEST]
-            self.refuse_to_overwrite(names)
-            for name in (*names, MANIFEST):
-                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-                (self._ready / name).rename(self.path / name)
-        shutil.rmtree(self._ready, ignore_errors=True)
-
-    def _remove_earlier_run(self) -> None:
-        self._retired.mkdir(exist_ok=True)
-        if (self.path / MANIFEST).exists():
-            (self.path / MANIFEST).replace(self._retired / MANIFEST)
-        if (self._retired / MANIFEST).exists():
-            for name, digest in Manifest.read(self._retired).outputs.items():
-                path = self.path / name
-                if _has_hash(path, digest):
-                    path.unlink()
-                    if path.parent != self.path and not any(path.parent.iterdir()):
-                        path.parent.rmdir()
-        shutil.rmtree(self._retired)
+            incoming = [name for name in files_under(self._ready) if name != MANIFEST]
+            self.refuse_to_overwrite(incoming)
+            arrived = Manifest.read(self._ready).outputs.keys() - incoming
+            outgoing = [MANIFEST] if (self.path / MANIFEST).exists() else []
+            earlier = self.earlier_outputs()
+            outgoing += [n for n in earlier if n not in arrived and _has_hash(self.path / n, earlier[n])]
+            move_all(
+                [(self.path / name, self._retired / name) for name in outgoing]
+                + [(self._ready / name, self.path / name) for name in (*incoming, MANIFEST)]
+            )
+        for name in files_under(self._retired):
+            for emptied in Path(name).parents[:-1]:
+                with suppress(OSError):
+                    (self.path / emptied).rmdir()
+        for leftover in (self._retired, self._ready):
+            shutil.rmtree(leftover, ignore_errors=True)
 
 
 @contextmanager

@@ -1,8 +1,12 @@
+import errno
+import getpass
 import itertools
 import json
 import os
+import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from stresskit import StresskitError, verify
@@ -119,3 +123,61 @@ def test_a_fault_at_any_step_leaves_one_whole_run(tmp_path, fault):
     assert outcomes[0] == OLD
     assert outcomes[1:] == [NEW] * (len(outcomes) - 1)
     assert len(outcomes) > 8
+
+
+def hold(patch, name, times=10**6):
+    """As Windows does, refuse to rename or delete a file that another program has open."""
+    refusals = iter(range(times))
+
+    def holding(original):
+        def call(*paths, **options):
+            if (
+                any(Path(path).as_posix().endswith(name) for path in paths)
+                and next(refusals, None) is not None
+            ):
+                raise PermissionError(errno.EACCES, "The file is being used by another process")
+            return original(*paths, **options)
+
+        return call
+
+    patch.setattr(time, "sleep", lambda seconds: None)
+    for operation in ("rename", "replace", "unlink"):
+        patch.setattr(os, operation, holding(getattr(os, operation)))
+
+
+@pytest.mark.parametrize("name", [*OLD, "manifest.json", "models/new.bin"])
+def test_a_file_in_use_is_named_and_nothing_changes(tmp_path, name):
+    write_run(tmp_path, OLD)
+    with pytest.MonkeyPatch.context() as patch:
+        hold(patch, name)
+        with pytest.raises(StresskitError, match=f"{Path(name).name}.*Close it"):
+            write_run(tmp_path, NEW)
+    with open_run_folder(tmp_path):
+        assert contents(tmp_path) == OLD
+        assert verify(tmp_path).passed
+    write_run(tmp_path, NEW)
+    assert contents(tmp_path) == NEW
+
+
+@pytest.mark.parametrize("name", ["report.md", "draft", "models/new.bin"])
+def test_a_virus_scanner_is_waited_for(tmp_path, monkeypatch, name):
+    write_run(tmp_path, OLD)
+    hold(monkeypatch, name, times=3)
+    write_run(tmp_path, NEW)
+    assert contents(tmp_path) == NEW
+
+
+def test_a_colleagues_cache_is_not_reused_where_all_files_have_one_owner(tmp_path, monkeypatch):
+    def found_by(user, name):
+        monkeypatch.setattr(getpass, "getuser", lambda: user)
+        with open_run_folder(tmp_path / name) as folder:
+            cache = folder.cache()
+            found = cache.read_arrays(cache.key("a fit")) is not None
+            cache.write_arrays(cache.key("a fit"), {"scores": np.ones(2)})
+            return found
+
+    assert not found_by("developer", "first")
+    assert found_by("developer", "second")
+    assert not found_by("validator", "third")
+    assert not found_by("auditor", "first")
+    assert max(len(str(path.relative_to(tmp_path / "first"))) for path in tmp_path.glob("first/**/*/*")) < 70
