@@ -19,6 +19,9 @@ class Data(BaseModel):
 class Shown(Data):
     """An exhibit, which shows itself in a notebook."""
 
+    annex: bool = False
+    """Whether a report prints it in the annex, as detail that the verdict does not rest on."""
+
     def _repr_html_(self) -> str:
         from stresskit.display import notebook_html
 
@@ -26,6 +29,8 @@ class Shown(Data):
 
 
 class Table(Shown):
+    """Rows of cells under `columns`. A report rounds the numbers and sets a status in its colour."""
+
     kind: Literal["table"] = "table"
     title: str
     columns: list[str]
@@ -40,11 +45,16 @@ class Table(Shown):
 
 
 class Series(Data):
+    """A named line, set of points or set of bars. None in `y` leaves a gap."""
+
     name: str
     x: list[float] | list[str]
     y: Numbers
-    style: Literal["line", "dashed", "points", "bars", "observed", "outcomes"] = "line"
-    """`observed` is history, as a black line; `outcomes` are what came later, as black dots."""
+    style: Literal["line", "dashed", "points", "bars", "stacked", "observed", "outcomes"] = "line"
+    """`observed` is history, as a black line; `outcomes` are what came later, as black dots.
+
+    `stacked` bars of one panel pile up from zero, the negative ones downward.
+    """
 
     @model_validator(mode="after")
     def _can_be_drawn(self) -> Self:
@@ -53,6 +63,8 @@ class Series(Data):
 
 
 class Band(Data):
+    """The shaded area from `lower` to `upper`."""
+
     name: str
     x: list[float] | list[str]
     lower: Numbers

@@ -3,6 +3,7 @@
 from stresskit.arrays import Booleans, Floats, Integers
 from stresskit.assumptions import Assumptions
 from stresskit.data.labels import Episode, Labeller
+from stresskit.data.unit_names import unit_of
 from stresskit.data.variables import Role, Variable
 from stresskit.errors import BadSetting, unknown_name
 from stresskit.expressions.expression import Expression
@@ -26,5 +27,6 @@ __all__ = [
     "listed",
     "read_toml",
     "spoken",
+    "unit_of",
     "unknown_name",
 ]

@@ -17,11 +17,12 @@ def fan_chart(
     fans: Mapping[str, pd.DataFrame],
     actual: pd.DataFrame | None = None,
     title: str = "",
+    units: Mapping[str, str] | None = None,
 ) -> Chart:
     """One panel for each variable in `fans`, whose tables are as `Paths.quantiles()` gives them.
 
     A single fan shows all its bands; several show their medians and outermost bands.
-    `actual` holds periods after the history, and is drawn over the fans.
+    `actual` holds periods after the history, and is drawn over the fans. `units` label the axes, by variable.
     """
     first = next(iter(fans.values()))
     past = history.iloc[-max(_LEAST_HISTORY, len(first) + 3) :]
@@ -45,7 +46,9 @@ def fan_chart(
             seen = actual.loc[actual.index.isin(first.index), variable].dropna()
             if len(seen):
                 series.append(Series(name=ACTUAL, x=_labels(seen.index), y=_numbers(seen), style="outcomes"))
-        panels.append(Panel(title=str(variable), series=series, bands=bands))
+        panels.append(
+            Panel(title=str(variable), y_label=(units or {}).get(variable, ""), series=series, bands=bands)
+        )
     return Chart(title=title or ", ".join(fans), panels=panels)
 
 

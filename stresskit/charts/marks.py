@@ -1,5 +1,6 @@
 """The lines, bands, points and bars inside one panel."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import cycle
 from typing import Any, Self
@@ -60,8 +61,16 @@ def draw_marks(axes: Axes, panel: Panel, scale: Scale, inks: Inks) -> dict[str, 
     for place, series in enumerate(bars):
         _draw_bars(axes, series, scale, inks.colours[series.name], place, len(bars))
         keys[series.name] = Patch(facecolor=inks.colours[series.name])
+    piles: dict[tuple[float | str, bool], float] = defaultdict(float)
+    for series in (series for series in panel.series if series.style == "stacked"):
+        heights = np.nan_to_num(_floats(series.y))
+        places = list(zip(series.x, (heights > 0).tolist(), strict=True))
+        bases = np.array([piles[place] for place in places])
+        piles.update(zip(places, (bases + heights).tolist(), strict=True))
+        _draw_bars(axes, series, scale, inks.colours[series.name], 0, 1, bases)
+        keys[series.name] = Patch(facecolor=inks.colours[series.name])
     for series in panel.series:
-        if series.style != "bars":
+        if series.style in _LINES:
             x, y = scale.positions(series.x), _floats(series.y)
             look = _LINES["points" if len(x) == 1 else series.style]
             points = (y, x) if scale.sideways else (x, y)
@@ -73,13 +82,16 @@ def draw_marks(axes: Axes, panel: Panel, scale: Scale, inks: Inks) -> dict[str, 
     return keys
 
 
-def _draw_bars(axes: Axes, series: Series, scale: Scale, colour: str, place: int, among: int) -> None:
+def _draw_bars(
+    axes: Axes, series: Series, scale: Scale, colour: str, place: int, among: int, base: Floats | float = 0.0
+) -> None:
     """As one collection, since a patch for each bar is slow."""
     x, y = scale.positions(series.x), _floats(series.y)
     gaps = np.diff(np.unique(x))
     width = 0.8 * (gaps.min() if len(gaps) and not scale.labels else 1.0) / among
     left = x + (place - among / 2) * width
-    corners = np.array([(left, 0 * y), (left, y), (left + width, y), (left + width, 0 * y)])
+    foot, top = base + 0 * y, base + y
+    corners = np.array([(left, foot), (left, top), (left + width, top), (left + width, foot)])
     boxes = corners.transpose(2, 0, 1)[np.isfinite(y)]
     bars = PolyCollection(list(boxes[..., ::-1] if scale.sideways else boxes), facecolor=colour, linewidth=0)
     (bars.sticky_edges.x if scale.sideways else bars.sticky_edges.y).append(0)

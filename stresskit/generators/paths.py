@@ -13,6 +13,7 @@ import pandas as pd
 
 from stresskit.arrays import Floats
 from stresskit.data.inference import infer_variables
+from stresskit.data.unit_names import unit_of
 from stresskit.data.variables import Variable
 from stresskit.errors import StresskitError
 from stresskit.expressions.conditions import Condition
@@ -94,6 +95,11 @@ class Paths:
     @cached_property
     def columns(self) -> dict[str, Floats]:
         return self.origin.columns(self.values)
+
+    @property
+    def units(self) -> dict[str, str]:
+        """Each variable's unit, in words."""
+        return {v.name: unit_of(v, self.origin.periods_per_year) for v in self.origin.variables}
 
     @property
     def jump_off(self) -> Floats:
@@ -209,7 +215,7 @@ class Paths:
         """A fan chart for each variable, joined on to history, with `actual` outcomes drawn over it."""
         from stresskit.charts import draw, fan_chart
 
-        return draw(fan_chart(self.history, {self.name: self.quantiles()}, actual=actual))
+        return draw(fan_chart(self.history, {self.name: self.quantiles()}, actual, units=self.units))
 
     def __repr__(self) -> str:
         return (
