@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stresskit.arrays import Floats
+from stresskit.assumptions import Assumptions
 from stresskit.data.labels import Labeller
 from stresskit.errors import StresskitError
 from stresskit.expressions.conditions import Condition
@@ -24,6 +25,7 @@ from stresskit.generators.selection import CoreRule, Nearness, Rule, Selection
 from stresskit.generators.structure import Structure
 from stresskit.notes import ExtrapolationNote, GivenNote
 from stresskit.prose import listed, spoken
+from stresskit.shocks.narrative import Policy, Shocks
 from stresskit.statespace.constraints import Held
 from stresskit.statespace.coordinates import Coordinates
 from stresskit.statespace.source import Source
@@ -51,6 +53,9 @@ class Offer:
     selects: bool
     notes: Sequence[str]
     forecast: Callable[[], Floats]
+    assumptions: Assumptions | None = None
+    ruled: Sequence[PathCondition] = ()
+    """The conditions by which `labels.rules` defines the scenario."""
 
 
 @single_threaded()
@@ -60,8 +65,12 @@ def build_sampler(
     given: Given | None,
     conditions: Sequence[PathCondition],
     seed: np.random.SeedSequence,
+    shocks: Shocks | None = None,
+    policy: Policy | None = None,
 ) -> Sampler:
-    return _Request(offer, seed).sampler(n, given, conditions)
+    if shocks or policy:
+        raise NotImplementedError
+    return _Request(offer, seed).sampler(n, given, [*conditions, *offer.ruled])
 
 
 def parsed(conditions: Any) -> list[PathCondition]:

@@ -1,0 +1,1 @@
+"""What a shock would cause: a small model of the economy, and the map from it to a table's columns."""
