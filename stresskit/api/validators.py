@@ -11,6 +11,7 @@ from stresskit.evaluation.intervals import Interval, ratio_interval, share_inter
 from stresskit.evaluation.replay import Replay, replay
 from stresskit.evaluation.results import Finding, Outcome, Status
 from stresskit.evaluation.rolling import EXACT, Backtest
+from stresskit.evaluation.scales import Scales
 from stresskit.evaluation.scores import squared_distances
 from stresskit.evaluation.statistics import (
     correlate_columns,
@@ -41,6 +42,7 @@ __all__ = [
     "Outcome",
     "Outlier",
     "Replay",
+    "Scales",
     "ScenarioCase",
     "Status",
     "Support",

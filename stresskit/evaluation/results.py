@@ -20,6 +20,8 @@ class Finding(Data):
     text: str
     evidence: str
     action: str
+    restricts: bool = False
+    """Whether it limits a use without counting against the model, as a gap in the data does."""
 
 
 class Outcome(Data):
@@ -31,6 +33,13 @@ class Outcome(Data):
     metrics: dict[str, float | None] = {}
     exhibits: list[Exhibit] = []
     findings: list[Finding] = []
+
+    @property
+    def counts_as(self) -> Status:
+        """The status that goes into a verdict. A warning that only restricts a use is no fault."""
+        grave = [finding for finding in self.findings if finding.severity != "low"]
+        excused = self.status == "warn" and grave and all(finding.restricts for finding in grave)
+        return "pass" if excused else self.status
 
     def _repr_html_(self) -> str:
         from stresskit.display import notebook_html

@@ -1,6 +1,9 @@
 """Proper scores of a sample against what happened. Lower is better."""
 
+from functools import cache
+
 import numpy as np
+from scipy.special import comb
 
 from stresskit.arrays import Floats, Integers
 from stresskit.evaluation.statistics import thinned
@@ -11,15 +14,25 @@ MAX_VARIOGRAM_PAIRS = 400
 def tail_crps(samples: Floats, outcome: Floats) -> Floats:
     """CRPS with the quantile τ weighted by (2τ − 1)², after Gneiting and Ranjan (2011).
 
-    `samples` is (n, ...). With all weights 1, this sum is the fair CRPS.
+    `samples` is (n, ...). The score has no bias from their number, if that is at least 4.
     """
     errors = np.sort(samples, axis=0) - outcome
-    levels = np.linspace(0, 1, len(samples))
-    weights = 2 * (2 * levels - 1) ** 2 / len(samples)
-    score: Floats = np.tensordot(weights, np.maximum(errors, 0), 1) - np.tensordot(
-        weights * levels, errors, 1
+    weights = _tail_weights(len(samples))
+    score: Floats = np.tensordot(weights[::-1], np.maximum(errors, 0), 1) - np.tensordot(
+        weights, np.minimum(errors, 0), 1
     )
     return score
+
+
+@cache
+def _tail_weights(n: int) -> Floats:
+    """For the sorted draws below the outcome, where the score integrates F² − 8F³/3 + 2F⁴.
+
+    With i of n draws below a point, C(i, k) / C(n, k) estimates Fᵏ without bias.
+    """
+    below = np.arange(n + 1)
+    square, cube, fourth = (comb(below, k) / comb(n, k) if n >= 4 else (below / n) ** k for k in (2, 3, 4))
+    return np.diff(square - 8 * cube / 3 + 2 * fourth)
 
 
 def energy_score(samples: Floats, outcome: Floats) -> float:

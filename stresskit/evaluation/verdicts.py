@@ -52,9 +52,9 @@ def _use_verdict(results: Sequence[Result]) -> Verdict:
 
 def _verdict(results: Sequence[Result]) -> Verdict:
     run = [result for result in results if result.status != "skipped"]
-    passed = sum(result.status == "pass" for result in run)
+    passed = sum(result.counts_as == "pass" for result in run)
     sentences = [f"Passed {passed} of {counted(len(run), 'test')} outright." if run else "No test was run."]
     for status, phrase in _PHRASES.items():
-        if titles := [result.title for result in results if result.status == status]:
+        if titles := [result.title for result in results if result.counts_as == status]:
             sentences.append(f"{phrase}: {'; '.join(titles)}.")
-    return Verdict(status=worst(result.status for result in run), reason=" ".join(sentences))
+    return Verdict(status=worst(result.counts_as for result in run), reason=" ".join(sentences))

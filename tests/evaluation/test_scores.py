@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import scoringrules
-from scipy.stats import kstest
+from scipy.stats import kstest, norm
 
 from stresskit.evaluation import scores
 
@@ -25,15 +25,18 @@ def test_variogram_score_matches_the_oracle_on_all_pairs(case):
     assert scores.variogram_score(samples, outcome, pairs) == pytest.approx(expected)
 
 
-def test_tail_crps_is_the_weighted_quantile_score(case):
-    samples, outcome = case
-    levels = np.linspace(0, 1, len(samples))[:, None]
-    errors = np.sort(samples, axis=0) - outcome
-    pinball = 2 * ((errors > 0) - levels) * errors
-    assert pinball.mean(axis=0) == pytest.approx(
-        scoringrules.crps_ensemble(outcome, samples.T, estimator="fair")
-    )
-    assert scores.tail_crps(samples, outcome) == pytest.approx(((2 * levels - 1) ** 2 * pinball).mean(axis=0))
+@pytest.mark.parametrize("paths", [4, 20, 200])
+@pytest.mark.parametrize("outcome", [0.3, -2.5])
+def test_tail_crps_is_the_weighted_quantile_score_at_any_number_of_paths(paths, outcome):
+    levels = (np.arange(20_000) + 0.5) / 20_000
+    errors = norm.ppf(levels) - outcome
+    exact = np.mean((2 * levels - 1) ** 2 * 2 * ((errors > 0) - levels) * errors)
+    samples = np.random.default_rng(0).standard_normal((paths, 800_000 // paths))
+    assert scores.tail_crps(samples, outcome).mean() == pytest.approx(exact, rel=0.015)
+
+
+def test_tail_crps_of_one_path_is_a_third_of_its_error():
+    assert scores.tail_crps(np.array([[1.0, 7.0]]), np.array([4.0, 1.0])) == pytest.approx([1, 2])
 
 
 def test_pairs_are_neighbours_and_bounded_in_number():
