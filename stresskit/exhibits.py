@@ -6,6 +6,8 @@ from typing import Annotated, Literal, Self, cast
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+__all__ = ["Band", "Cell", "Chart", "Exhibit", "HeatMap", "Numbers", "Panel", "Series", "Table"]
+
 Cell = str | int | float | None
 Numbers = list[float | None]
 
