@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from stresskit.expressions.conditions import Condition
     from stresskit.generators.base import Generator
     from stresskit.generators.paths import Paths
+    from stresskit.generators.responses import responses
     from stresskit.generators.table import TableGenerator
     from stresskit.hookspecs import hookimpl
     from stresskit.registry import load, make_generator
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from stresskit.runs.audit.verify import verify
     from stresskit.runs.check import check
     from stresskit.runs.runner import run
+    from stresskit.shocks.narrative import narrative
 
 __all__ = [
     "Condition",
@@ -34,9 +36,11 @@ __all__ = [
     "load",
     "make_generator",
     "monitor",
+    "narrative",
     "read_history",
     "read_scenario",
     "read_scenarios",
+    "responses",
     "run",
     "verify",
 ]
@@ -55,9 +59,11 @@ _HOMES = {
     "load": "registry",
     "make_generator": "registry",
     "monitor": "runs.audit.monitoring",
+    "narrative": "shocks.narrative",
     "read_history": "data.reading",
     "read_scenario": "data.library.files",
     "read_scenarios": "data.library.files",
+    "responses": "generators.responses",
     "run": "runs.runner",
     "verify": "runs.audit.verify",
 }

@@ -32,6 +32,7 @@ from stresskit.generators.sampling import Sampler
 from stresskit.generators.structure import Structure, under
 from stresskit.generators.support import Description, Support, ruled_support, scenario_support, unavailable
 from stresskit.prose import spoken
+from stresskit.shocks.narrative import Policy, Shocks
 from stresskit.statespace.autoregression import Autoregression
 from stresskit.statespace.basis import Basis
 from stresskit.statespace.coordinates import Coordinates
@@ -162,6 +163,9 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         given: Given | None = None,
         conditions: Sequence[PathCondition | str] = (),
         random_state: Any = None,
+        *,
+        shocks: Shocks | None = None,
+        policy: Policy | None = None,
     ) -> Paths:
         """Draw paths.
 
@@ -179,6 +183,11 @@ class Generator(BaseEstimator):  # type: ignore[misc]
             Ranges, equalities and soft targets, such as `peak(NAME) between 9 and 11`.
         random_state : int, optional
             By default the estimator's own.
+        shocks : mapping, str or Narrative, optional
+            Such as `{"monetary": 1.0, "oil": [25, 50]}`, or a narrative. With one seed, the shocked paths
+            less the unshocked ones are the effect.
+        policy : {"responds", "held"}, optional
+            Whether the policy rate answers the shocks. It does, unless a narrative says otherwise.
 
         Returns
         -------
@@ -187,7 +196,7 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         """
         self._check_fitted()
         checks.paths_in_memory(n, self.horizon_ * len(self.variables_))
-        return self._sampler(n, scenario, history, given, conditions, random_state).all()
+        return self._sampler(n, scenario, history, given, conditions, random_state, shocks, policy).all()
 
     def sample_batches(
         self,
@@ -197,10 +206,13 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         given: Given | None = None,
         conditions: Sequence[PathCondition | str] = (),
         random_state: Any = None,
+        *,
+        shocks: Shocks | None = None,
+        policy: Policy | None = None,
     ) -> Iterator[Paths]:
         """The same paths as `sample`, a few thousand at a time."""
         self._check_fitted()
-        return self._sampler(n, scenario, history, given, conditions, random_state).batches()
+        return self._sampler(n, scenario, history, given, conditions, random_state, shocks, policy).batches()
 
     def score(self, X: pd.DataFrame, y: Any = None) -> float:
         """Minus the forecast's CRPS, in units of each variable's typical change over so many periods.
@@ -301,11 +313,20 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         given: Given | None,
         conditions: Sequence[PathCondition | str],
         random_state: Any,
+        shocks: Shocks | None = None,
+        policy: Policy | None = None,
     ) -> Sampler:
         n, seed = (
             checks.path_count(n),
             checks.seed(self.random_state if random_state is None else random_state),
         )
+        return build_sampler(
+            self.offer(scenario, history), n, given, parsed(conditions), seed, shocks, policy
+        )
+
+    def offer(self, scenario: str | None = None, history: pd.DataFrame | None = None) -> Offer:
+        """What the host needs to make paths of `scenario` after `history`."""
+        self._check_fitted()
         if scenario is not None and (not isinstance(scenario, str) or scenario not in self.scenarios_):
             raise unavailable(scenario, self)
         structure, preparation = self.structure_, self.preparation_
@@ -316,7 +337,7 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         if scenario is not None and self.scenarios_[scenario].extrapolated:
             text = f"The history has no {spoken(scenario)} episode, so the scenario is extrapolated."
             remarks.append(notes.ExtrapolationNote(text))
-        offer = Offer(
+        return Offer(
             generator=type(self).__name__,
             structure=structure,
             histories=[table, *inward],
@@ -331,9 +352,9 @@ class Generator(BaseEstimator):  # type: ignore[misc]
             selects=scenario is not None and self.selects(scenario),
             notes=remarks,
             forecast=_Forecast(copy(self), history),
+            assumptions=self.assumptions_,
+            ruled=parsed(self.labeller_.rule.rules.get(scenario or "", [])),
         )
-        ruled = self.labeller_.rule.rules.get(scenario or "", [])
-        return build_sampler(offer, n, given, [*parsed(conditions), *parsed(ruled)], seed)
 
     def _read_assumptions(self) -> Assumptions:
         return Assumptions.read([*_HOST_ASSUMPTIONS, *self.assumption_files], self.assumptions)
