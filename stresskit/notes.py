@@ -9,6 +9,22 @@ class RoleNote(Note):
     """Which column was given a role, or why none was."""
 
 
+class SeasonNote(Note):
+    """Which columns have seasons."""
+
+
+class UnitNote(Note):
+    """The units that a column was taken to be in, where they are in doubt or were converted."""
+
+
+class ImpossibleNote(Note):
+    """Paths hold values that their variable cannot take."""
+
+
+class ExplosiveNote(Note):
+    """Paths run away, far beyond anything in the history."""
+
+
 class GivenNote(Note):
     """What was done to a given table, such as a rebasing."""
 

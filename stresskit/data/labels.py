@@ -1,8 +1,10 @@
 """The rule that says which scenario a stretch of history, or a generated path, belongs to."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,8 +12,12 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from stresskit.arrays import Floats, Integers
-from stresskit.data.growth import log_change
-from stresskit.data.variables import Variable
+from stresskit.assumptions import Assumptions
+from stresskit.data.growth import last_years, log_change, yearly_growth
+from stresskit.data.history import periods_per_year
+from stresskit.data.seasons import seasonally_adjusted
+from stresskit.data.variables import Role, Variable
+from stresskit.prose import listed
 from stresskit.settings import Settings
 
 SCENARIOS = ("baseline", "adverse", "severely_adverse", "stagflation")
@@ -20,25 +26,59 @@ SCENARIOS = ("baseline", "adverse", "severely_adverse", "stagflation")
 _STARTED = 0.25
 # 4.9 - 3.9 must count as a whole point.
 _ROUNDING = 1e-9
+_DEFAULTS = Assumptions.read([Path(__file__).with_name("assumptions.toml")])
+
+
+def _number(key: str, **limits: Any) -> Any:
+    return Field(default=_DEFAULTS[f"labels.{key}"], **(limits or {"gt": 0}))
 
 
 class LabelRule(Settings):
-    """The `[labels]` table. Changes are from the jump-off, in percentage points or percent."""
+    """The `[labels]` table. Changes are from the jump-off. assumptions.toml explains each number."""
 
-    adverse_unemployment_rise: float = Field(default=1.0, gt=0)
-    adverse_output_fall: float = Field(default=1.5, gt=0)
-    severe_unemployment_rise: float = Field(default=3.0, gt=0)
-    severe_output_fall: float = Field(default=4.0, gt=0)
-    stagflation_inflation: float = Field(default=4.0, gt=0)
-    """A stress is stagflation when annual inflation averages this much up to its worst period."""
-    years: float = Field(default=3.25, gt=0)
-    """How much of a path the rule reads."""
-    onset_years: float = Field(default=0.5, gt=0)
-    """How soon a generated stress must start."""
+    adverse_unemployment_rise: float = _number("adverse_unemployment_rise")
+    adverse_output_fall: float = _number("adverse_output_fall")
+    severe_unemployment_rise: float = _number("severe_unemployment_rise")
+    severe_output_fall: float = _number("severe_output_fall")
+    stagflation_inflation: float = _number("stagflation_inflation")
+    """A stress is stagflation only if annual inflation averages this much up to its worst period."""
+    relative_inflation: bool = True
+    """Whether it must also be well above usual. By default it must, unless the level above is set."""
+    stagflation_margin: float = _number("stagflation_margin", ge=0)
+    stagflation_ratio: float = _number("stagflation_ratio", ge=1)
+    usual_inflation_years: float = _number("usual_inflation_years", gt=0, le=1000)
+    recent_inflation_years: float = _number("recent_inflation_years", gt=0, le=1000)
+    usual_above_recent: float = _number("usual_above_recent", ge=0)
+    usual_below_recent: float = _number("usual_below_recent", ge=0)
+    years: float = _number("years")
+    onset_years: float = _number("onset_years")
     own: dict[str, list[str]] = {}
     """Scenarios of the user's own, each with the periods from which its examples jump off."""
     rules: dict[str, list[str]] = {}
     """Scenario -> the conditions that its paths meet. A new name is a new scenario."""
+
+    @classmethod
+    def of(cls, labels: Mapping[str, Any] | Self | None, assumptions: Assumptions | None = None) -> Self:
+        """The rule with the user's `labels`, and otherwise any `assumptions` that they changed."""
+        changed = {
+            name.removeprefix("labels."): entry.value
+            for name, entry in (assumptions or _DEFAULTS).entries.items()
+            if name.startswith("labels.") and entry.value != entry.default
+        }
+        stated = labels.model_dump(exclude_unset=True) if isinstance(labels, cls) else labels or {}
+        return cls.parse(changed | dict(stated) if isinstance(stated, Mapping) else stated, "labels")
+
+    def recorded_in(self, assumptions: Assumptions) -> Assumptions:
+        """`assumptions` with this rule's numbers, so that a report prints those in force."""
+        own = {f"labels.{key}": value for key, value in self}
+        entries = assumptions.entries.items()
+        return Assumptions({name: replace(each, value=own.get(name, each.value)) for name, each in entries})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_stated_level_is_fixed(cls, values: Any) -> Any:
+        is_stated = isinstance(values, Mapping) and "stagflation_inflation" in values
+        return {"relative_inflation": False, **values} if is_stated else values
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -79,7 +119,18 @@ class Episode:
 
 
 class Labeller:
-    """A rule applied to particular variables."""
+    """A rule applied to particular variables, from one jump-off.
+
+    Paths must come without their seasons (`Paths.adjusted`). A history may have them.
+
+    Attributes
+    ----------
+    rule : LabelRule
+    roles : dict of str to int
+        The column that has each role.
+    usual_inflation : float
+        In percent a year, at the jump-off. NaN without a history or an inflation variable.
+    """
 
     def __init__(self, rule: LabelRule, variables: Sequence[Variable], periods_per_year: int) -> None:
         self.rule = rule
@@ -88,6 +139,24 @@ class Labeller:
         self.roles = {variable.role: i for i, variable in enumerate(variables) if variable.role}
         self.span = max(1, int(np.ceil(rule.years * periods_per_year)))
         self.onset_steps = max(1, round(rule.onset_years * periods_per_year))
+        self.usual_inflation: Any = np.nan
+        self._last_years: dict[Role, Floats] = {}
+
+    @classmethod
+    def of(cls, rule: LabelRule, variables: Sequence[Variable], history: pd.DataFrame) -> Self:
+        """For paths that follow `history`, whose columns are `variables`."""
+        return cls(rule, variables, periods_per_year(history.index)).after(history)
+
+    def after(self, history: pd.DataFrame) -> Self:
+        """The same rule for paths that follow another history."""
+        return self._from_rows(history.to_numpy(), -1)
+
+    @property
+    def stagflation_inflation(self) -> Any:
+        """The average inflation, in percent a year, that makes a stress from this jump-off stagflation."""
+        rule, usual = self.rule, self.usual_inflation
+        well_above = np.maximum(usual + rule.stagflation_margin, usual * rule.stagflation_ratio)
+        return np.fmax(rule.stagflation_inflation, well_above if rule.relative_inflation else np.nan)
 
     @property
     def drivers(self) -> list[int]:
@@ -105,7 +174,19 @@ class Labeller:
             return ()
         return SCENARIOS if "inflation" in self.roles else SCENARIOS[:3]
 
+    def sources(self) -> str:
+        """Which variables set the labels, or that none does."""
+        if not self.available:
+            return (
+                "No variable has the role of unemployment or output, so there are no scenario labels. "
+                "To give one, set its `role` under [variables]."
+            )
+        named = listed(f"{self.variables[i].name!r} ({role})" for role, i in self.roles.items())
+        lacking = "" if "inflation" in self.roles else " None is inflation, so there is no stagflation."
+        return f"Scenario labels are set by {named}.{lacking}"
+
     def describe(self) -> str:
+        """The rule in words."""
         if not self.available:
             return "No variable has the role of unemployment or output, so history has no scenario labels."
         rule = self.rule
@@ -126,8 +207,15 @@ class Labeller:
         if "inflation" in name:
             text += (
                 f"Either is stagflation instead if inflation ({name['inflation']}) averages "
-                f"{rule.stagflation_inflation:g}% a year or more up to the worst period. "
+                f"{self.stagflation_inflation:.3g}% a year or more up to the worst period. "
             )
+            if rule.relative_inflation and np.isfinite(self.usual_inflation):
+                text += (
+                    f"That is the greatest of {rule.stagflation_inflation:g}%, usual inflation "
+                    f"({self.usual_inflation:.1f}%) plus {rule.stagflation_margin:g} points, and "
+                    f"{rule.stagflation_ratio:g} times usual inflation; an episode of the past is judged by "
+                    "the usual inflation of its day. "
+                )
         return text + "Any other path is baseline."
 
     def measure(self, values: Floats, jump_off: Floats) -> Measures:
@@ -157,7 +245,7 @@ class Labeller:
     def shortfall(self, scenario: str, values: Floats, jump_off: Floats) -> Floats:
         """How far each path is from being `scenario` and, if a stress, starting in time. 0 when it is."""
         found = self.measure(values, jump_off)
-        hot = found.inflation / self.rule.stagflation_inflation
+        hot = found.inflation / self.stagflation_inflation
         gaps = {
             "baseline": [found.adverse - 1],
             "adverse": [1 - found.adverse, found.severe - 1, hot - 1, (1 - found.onset) * _STARTED],
@@ -170,12 +258,13 @@ class Labeller:
     def windows(self, history: pd.DataFrame, horizon: int) -> pd.Series:
         """The label of the window after each period, missing where no whole window can be read."""
         labels = np.full(len(history), None, dtype=object)
-        values = history.to_numpy()
-        count = len(values) - horizon
+        count = len(history) - horizon
         if self.available and count > 0:
+            values = self._adjusted(history)
             following = values[np.arange(count)[:, None] + np.arange(1, horizon + 1)]
             readable = ~np.isnan(values[:count, self.drivers]).all(axis=1)
-            labels[:count][readable] = self.label(following, values[:count])[readable].tolist()
+            found = self._from_rows(values, slice(count)).label(following, values[:count])
+            labels[:count][readable] = found[readable].tolist()
         return pd.Series(labels, index=history.index, name="label", dtype=object)
 
     def episodes(self, history: pd.DataFrame) -> list[Episode]:
@@ -185,18 +274,18 @@ class Labeller:
         """
         if not self.available:
             return []
-        values = history.to_numpy()
-        rows = np.arange(len(values))
+        values = self._adjusted(history)
+        rows, from_each = np.arange(len(values)), self._from_rows(values, slice(None))
         ahead = rows[:, None] + np.arange(1, self.span + 1)
         following = np.vstack([values, np.full((self.span, values.shape[1]), np.nan)])[ahead]
         episodes: list[Episode] = []
         while True:
-            found = self.measure(following, values)
+            found = from_each.measure(following, values)
             starts = np.flatnonzero((found.adverse >= 1) & (found.onset >= 1))
             if not len(starts):
                 return sorted(episodes, key=lambda episode: episode.start)
             deepest = starts[found.severe[starts].argmax()]
-            names, worsts = self._names(found), rows + found.worst_step + 1
+            names, worsts = from_each._names(found), rows + found.worst_step + 1
             alike = (names == names[deepest]) & (worsts == worsts[deepest])
             # A slow drift before the stress is not its onset.
             row = max(int(r) for r in starts if alike[r] and found.severe[r] >= 0.95 * found.severe[deepest])
@@ -214,20 +303,45 @@ class Labeller:
             claimed = (ahead > row) & (rows[:, None] < worst + self.periods_per_year)
             following[claimed] = np.nan
 
+    def _adjusted(self, history: pd.DataFrame) -> Floats:
+        return seasonally_adjusted(history, [self.variables[i] for i in self.roles.values()]).to_numpy()
+
+    def _from_rows(self, values: Floats, rows: int | slice) -> Self:
+        """For paths that jump off from one row of a history `(T, D)`, or one path from each of several."""
+        labeller = copy(self)
+        labeller._last_years = {
+            role: last_years(self.variables[i], values[:, i], self.periods_per_year)[rows]
+            for role, i in self.roles.items()
+            if self.variables[i].year_on_year
+        }
+        if (i := self.roles.get("inflation")) is not None:
+            yearly = yearly_growth(self.variables[i], values[:, i], self.periods_per_year)
+            usual = self._median(yearly, self.rule.usual_inflation_years)
+            recent = self._median(yearly, self.rule.recent_inflation_years)
+            usual = usual.clip(recent - self.rule.usual_below_recent, recent + self.rule.usual_above_recent)
+            labeller.usual_inflation = usual[rows]
+        return labeller
+
+    def _median(self, series: Floats, years: float) -> Floats:
+        """Of the `years` up to each period. A period with fewer before it takes that of the first so many."""
+        known = pd.Series(series).dropna()
+        length = int(np.clip(years * self.periods_per_year, 1, max(1, len(known))))
+        return known.rolling(length).median().reindex(range(len(series))).ffill().bfill().to_numpy()
+
     def _names(self, found: Measures) -> NDArray[np.str_]:
-        hot = found.inflation >= self.rule.stagflation_inflation
+        hot = found.inflation >= self.stagflation_inflation
         return np.select(
             [found.adverse < 1, hot, found.severe >= 1],
             ["baseline", "stagflation", "severely_adverse"],
             "adverse",
         )
 
-    def change(self, role: str, values: Floats, jump_off: Floats) -> Floats:
+    def change(self, role: Role, values: Floats, jump_off: Floats) -> Floats:
         """Since the jump-off: in points for unemployment, in 100·log for output and prices."""
-        i = next((i for name, i in self.roles.items() if name == role), None)
+        i = self.roles.get(role)
         if i is None:
             return np.zeros(values.shape[:2])
         variable, path, start = self.variables[i], values[..., i], jump_off[..., i, None]
         if role == "unemployment":
             return (path - start) / variable.point
-        return log_change(variable, path, start, self.periods_per_year)
+        return log_change(variable, path, start, self.periods_per_year, self._last_years.get(role))

@@ -22,6 +22,7 @@ Category = Literal[
     "volatility",
     "exchange_rate",
     "commodity",
+    "credit",
 ]
 
 
@@ -45,6 +46,10 @@ class Variable(Settings):
     """One percentage point in this column: 1 for percent, 0.01 for fractions or natural logs, 100 for bp."""
     annualised: bool = True
     """Whether a growth rate is per year, as opposed to per period."""
+    year_on_year: bool = False
+    """Whether a growth rate is on the same period a year before, as opposed to on the period before."""
+    seasonal: bool = False
+    """Whether it has seasons. A model sees it without them, and paths come back with them."""
     formula: str | None = None
     """The expression that derives it from other columns."""
     growth_of: str | None = None

@@ -7,17 +7,26 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
+from stresskit.arrays import Floats
+from stresskit.data.growth import link
 from stresskit.data.history import periods_per_year
 from stresskit.data.inference.column_statistics import ColumnStatistics
 from stresskit.data.inference.columns import describe_column
 from stresskit.data.inference.links import assign_bases, assign_roles
 from stresskit.data.inference.names import Meaning, read_names
 from stresskit.data.presets import concepts
+from stresskit.data.seasons import has_seasons
 from stresskit.data.variables import Variable
 from stresskit.errors import StresskitError, unknown_name
+from stresskit.notes import SeasonNote
+from stresskit.prose import listed
 
 MIN_OBSERVATIONS = 8
 _MIN_STEPS = 4
+# Trade removes any seasons from these, so a pattern in one is chance.
+_SET_BY_MARKETS = (
+    "short_rate", "long_rate", "lending_rate", "credit_spread", "equity", "volatility", "exchange_rate",
+)  # fmt: skip
 
 Overrides = Mapping[str, Mapping[str, Any] | Variable]
 """Column -> fields of `Variable`. The text "none" clears a field, since TOML has no null."""
@@ -63,12 +72,20 @@ def infer_variables(history: pd.DataFrame, overrides: Overrides | None = None) -
     chosen = {name: chosen.get(name, {}) for name in names}
     meanings = {name: _redirected(meaning, chosen[name]) for name, meaning in zip(names, read, strict=True)}
     per_year = periods_per_year(pd.PeriodIndex(history.index))
-    profiles = {name: ColumnStatistics(columns[name], per_year) for name in names}
+    seasonal = _seasonal({name: columns[name] for name in names}, meanings, chosen, per_year)
+    profiles = {name: ColumnStatistics(columns[name], per_year, name in seasonal) for name in names}
     fields = {
         name: describe_column(meanings[name], profiles[name], chosen[name]) | chosen[name] for name in names
     }
 
     notes = [f"Column names match those of {title}." for title in used]
+    if seasonal:
+        notes.append(
+            SeasonNote(
+                f"Seasons were found in {listed(map(repr, seasonal), 12)}. Models and labels see each "
+                "without them, and paths come back with them."
+            )
+        )
     notes += assign_roles(fields, meanings, profiles)
     notes += assign_bases(fields, meanings, columns)
     variables = tuple(Variable(**{**fields[name], "name": name}) for name in names)
@@ -108,6 +125,22 @@ def _redirected(meaning: Meaning, override: dict[str, Any]) -> Meaning:
                 concept = concept.model_copy(update={"role": None, "over": None})
             return replace(meaning, concept=concept)
     return meaning
+
+
+def _seasonal(
+    columns: dict[str, Floats], meanings: dict[str, Meaning], chosen: dict[str, dict[str, Any]], per_year: int
+) -> list[str]:
+    """The columns that have seasons, by the user's word or else by their values."""
+    values = np.column_stack(list(columns.values()))
+    found = has_seasons(link(values, np.nanmin(values, axis=0) > 0), per_year)
+    for name, column in columns.items():
+        if chosen[name].get("seasonal") and (per_year == 1 or np.isfinite(column).sum() < 3 * per_year):
+            raise StresskitError(f"To be seasonal, {name!r} needs three years of quarters or months.")
+    return [
+        name
+        for name, shows in zip(columns, found, strict=True)
+        if chosen[name].get("seasonal", shows and meanings[name].concept.category not in _SET_BY_MARKETS)
+    ]
 
 
 def _check(variable: Variable, history: pd.DataFrame, profile: ColumnStatistics) -> None:

@@ -5,18 +5,23 @@ from functools import cached_property
 import numpy as np
 
 from stresskit.arrays import Floats
+from stresskit.data.seasons import seasonal_pattern
 from stresskit.data.variables import Kind, Transform
 
 Shape = tuple[Kind, Transform]
 
 
 class ColumnStatistics:
-    """Statistics of one column, each worked out when first needed."""
+    """Statistics of one column without its seasons, each worked out when first needed."""
 
-    def __init__(self, column: Floats, periods_per_year: int) -> None:
+    def __init__(self, column: Floats, periods_per_year: int, seasonal: bool = False) -> None:
+        self.periods_per_year, self.seasonal = periods_per_year, seasonal
+        self.low, self.high = float(np.nanmin(column)), float(np.nanmax(column))
+        if seasonal and self.low > 0:
+            column = column / np.exp(seasonal_pattern(np.log(column), periods_per_year))
+        elif seasonal:
+            column = column - seasonal_pattern(column, periods_per_year)
         self.values = column[~np.isnan(column)]
-        self.periods_per_year = periods_per_year
-        self.low, self.high = float(self.values.min()), float(self.values.max())
         self.year = min(periods_per_year, max(1, len(self.values) // 4))
 
     @cached_property

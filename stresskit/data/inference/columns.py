@@ -37,6 +37,7 @@ def describe_column(meaning: Meaning, profile: ColumnStatistics, override: dict[
         "category": meaning.concept.category,
         "point": point,
         "annualised": kind != "growth_rate" or _annualised(meaning, profile, point),
+        "seasonal": profile.seasonal,
         "lower": lower,
         "upper": upper,
     }
