@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from stresskit.arrays import Booleans, Floats
 from stresskit.data.seasons import seasonal_pattern
@@ -59,16 +60,20 @@ def log_change(
     return np.where(np.isnan(path), np.nan, change)
 
 
-def last_years(variable: Variable, rates: Floats, periods_per_year: int) -> Floats:
-    """The `last_year` of `log_change` `(T, periods_per_year)` for each period of year-on-year rates `(T,)`.
+def level_behind(variable: Variable, rates: Floats, periods_per_year: int) -> Floats:
+    """100·log of the level behind year-on-year rates `(T,)`, from a year before their first.
 
     Such rates fix a level only up to a seasonal pattern, so the level that has none is taken.
     """
     whole = pd.Series(rates).interpolate(limit_direction="both").fillna(0).to_numpy()
-    whole = np.pad(whole, (periods_per_year - 1, 0), mode="edge")
+    whole = np.pad(whole, (periods_per_year, 0), mode="edge")
     level = log_change(variable, whole, whole[0], periods_per_year)
-    level -= seasonal_pattern(level, periods_per_year)
-    years = np.lib.stride_tricks.sliding_window_view(level, periods_per_year)
+    return level - seasonal_pattern(level, periods_per_year)
+
+
+def last_years(variable: Variable, rates: Floats, periods_per_year: int) -> Floats:
+    """The `last_year` of `log_change` `(T, periods_per_year)` in each period of year-on-year rates `(T,)`."""
+    years = sliding_window_view(level_behind(variable, rates, periods_per_year)[1:], periods_per_year)
     return np.asarray(years - years[:, -1:])
 
 
