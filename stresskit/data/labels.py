@@ -149,7 +149,7 @@ class Labeller:
 
     def after(self, history: pd.DataFrame) -> Self:
         """The same rule for paths that follow another history."""
-        return self._from_rows(history.to_numpy(), -1)
+        return self.from_rows(history.to_numpy(), -1)
 
     @property
     def stagflation_inflation(self) -> Any:
@@ -263,7 +263,7 @@ class Labeller:
             values = self._adjusted(history)
             following = values[np.arange(count)[:, None] + np.arange(1, horizon + 1)]
             readable = ~np.isnan(values[:count, self.drivers]).all(axis=1)
-            found = self._from_rows(values, slice(count)).label(following, values[:count])
+            found = self.from_rows(values, slice(count)).label(following, values[:count])
             labels[:count][readable] = found[readable].tolist()
         return pd.Series(labels, index=history.index, name="label", dtype=object)
 
@@ -275,7 +275,7 @@ class Labeller:
         if not self.available:
             return []
         values = self._adjusted(history)
-        rows, from_each = np.arange(len(values)), self._from_rows(values, slice(None))
+        rows, from_each = np.arange(len(values)), self.from_rows(values, slice(None))
         ahead = rows[:, None] + np.arange(1, self.span + 1)
         following = np.vstack([values, np.full((self.span, values.shape[1]), np.nan)])[ahead]
         episodes: list[Episode] = []
@@ -306,7 +306,7 @@ class Labeller:
     def _adjusted(self, history: pd.DataFrame) -> Floats:
         return seasonally_adjusted(history, [self.variables[i] for i in self.roles.values()]).to_numpy()
 
-    def _from_rows(self, values: Floats, rows: int | slice) -> Self:
+    def from_rows(self, values: Floats, rows: int | slice | Integers) -> Self:
         """For paths that jump off from one row of a history `(T, D)`, or one path from each of several."""
         labeller = copy(self)
         labeller._last_years = {
