@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Protocol, get_args, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,13 @@ from stresskit.scenarios.settings import Summary
 
 _SUMMARIES: dict[str, Callable[..., Floats]] = {"mean": np.mean, "sum": np.sum, "peak": np.max}
 _FEWEST_IN_TAIL = 5
+
+
+@runtime_checkable
+class NoisyLoss(Protocol):
+    """A loss function that adds noise of its own to what the economy explains."""
+
+    def expected(self, paths: Paths) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,13 @@ class Loss:
     def __call__(self, paths: Paths) -> Floats:
         losses = self.by_period(paths)
         return losses if losses.ndim == 1 else _SUMMARIES[self.summary](losses, axis=1)
+
+    @property
+    def expected(self) -> "Loss":
+        """The same without any noise of the function's own, so that a path always has the same loss."""
+        return (
+            replace(self, function=self.function.expected) if isinstance(self.function, NoisyLoss) else self
+        )
 
     def __str__(self) -> str:
         return "the loss"
