@@ -72,6 +72,11 @@ class Cache:
     def write_model(self, key: str | None, generator: Generator) -> None:
         self._store(key, generator.save)
 
+    def keep(self, key: str | None) -> None:
+        """Spare an entry from `prune` without reading it."""
+        if key is not None and self.folder is not None:
+            self._used.update(self.folder.glob(f"{key}-*"))
+
     def prune(self) -> None:
         """Delete the entries that were neither read nor written through this object."""
         for path in self.folder.glob("*") if self.folder else ():
