@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from stresskit.arrays import Floats
-from stresskit.data.growth import log_change
+from stresskit.data.growth import level_behind, log_change
 from stresskit.data.variables import Variable
 from stresskit.errors import StresskitError
 from stresskit.expressions.origin import Origin
@@ -123,6 +123,8 @@ class Timeline:
             return term
         if variable.growth_of in self.columns:
             return self._level(Name(str(variable.growth_of)))
+        if variable.year_on_year:
+            return _Term(100 * np.exp(self._behind_yearly_rates(variable) / 100), is_amount=True)
         known = np.flatnonzero(np.isfinite(term.values[0]))
         start = term.values[0, known[-1]] if len(known) else 0.0
         change = log_change(variable, term.values, start, self.origin.periods_per_year)
@@ -131,6 +133,17 @@ class Timeline:
         return _Term(
             100 * np.exp((change - np.nan_to_num(change[:, [self.reach - 1]])) / 100), is_amount=True
         )
+
+    def _behind_yearly_rates(self, variable: Variable) -> Floats:
+        """100·log of the level, from the jump-off. Each period builds on the same one a year before."""
+        per_year, future = self.origin.periods_per_year, self.columns[variable.name]
+        past = self.origin.past[:, self.origin.positions[variable.name]]
+        # A formula is read over a history that has nothing before it.
+        level = level_behind(variable, past if len(past) else future[0], per_year)[: per_year + len(past)]
+        level -= level[-1]
+        before = np.append(np.full(self.reach, np.nan), level)[-self.reach :]
+        change = log_change(variable, future, 0.0, per_year, level[-per_year:])
+        return np.hstack([np.tile(before, (len(future), 1)), change])
 
     def _summary(self, function: str, subject: Node, steps: range) -> Floats:
         relative = function.startswith("percent") or function == "drawdown"

@@ -337,6 +337,9 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         if scenario is not None and self.scenarios_[scenario].extrapolated:
             text = f"The history has no {spoken(scenario)} episode, so the scenario is extrapolated."
             remarks.append(notes.ExtrapolationNote(text))
+        labellers = (self.labeller_, preparation.labeller) if scenario in self.labeller_.scenarios else None
+        if labellers and history is not None:
+            labellers = (labellers[0].after(table), labellers[1].after(inward[-1]))
         return Offer(
             generator=type(self).__name__,
             structure=structure,
@@ -346,9 +349,7 @@ class Generator(BaseEstimator):  # type: ignore[misc]
             holds_values=self.holds_values,
             horizon=self.horizon_,
             scenario=scenario,
-            labellers=(self.labeller_, preparation.labeller)
-            if scenario in self.labeller_.scenarios
-            else None,
+            labellers=labellers,
             selects=scenario is not None and self.selects(scenario),
             notes=remarks,
             forecast=_Forecast(copy(self), history),
@@ -367,9 +368,10 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         self.history_, self.variables_ = structure.history, structure.variables
         self.pretrained_until_: pd.Period | None = None
         self.identities_, self.coordinates_ = structure.identities.members, Coordinates(structure.variables)
-        rule, per_year = LabelRule.parse(self.labels, "labels"), periods_per_year(self.history_.index)
-        self.labeller_ = Labeller(rule, self.variables_, per_year)
-        core_labeller = Labeller(rule, structure.core_variables, per_year)
+        rule = LabelRule.of(self.labels, self.assumptions_)
+        self.assumptions_ = rule.recorded_in(self.assumptions_)
+        self.labeller_ = Labeller.of(rule, self.variables_, self.history_)
+        core_labeller = Labeller.of(rule, structure.core_variables, structure.core_history)
         self.preparation_ = Preparation(structure.core_history, basis, core_labeller, horizon, gap_model)
 
     def _adopt_scenarios(self, learned: dict[str, Support]) -> None:

@@ -1,7 +1,7 @@
 """What a layer between the user's table and a model's core must do."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Protocol, Self
 
 import pandas as pd
 
@@ -54,12 +54,3 @@ class Layer(Protocol):
     def restored(
         cls, record: Mapping[str, Any], arrays: Mapping[str, Floats], variables: Sequence[Variable]
     ) -> Self: ...
-
-
-@runtime_checkable
-class Seasonal(Protocol):
-    """A layer that takes out seasons."""
-
-    def adjusted(self, values: Floats, periods: pd.PeriodIndex, names: Sequence[str]) -> Floats:
-        """Values `(..., periods, names)` without their seasons."""
-        ...

@@ -34,6 +34,7 @@ def read_model_file(path: str | PathLike[str]) -> tuple[dict[str, Any], dict[str
     record, arrays = _read(Path(path))
     if record["format_version"] == 1:
         record |= {"identities": [], "layers": [], "notes": [["str", note] for note in record["notes"]]}
+        record["settings"]["labels"] = {"relative_inflation": False, **(record["settings"]["labels"] or {})}
     return record, arrays
 
 

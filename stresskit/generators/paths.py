@@ -13,6 +13,7 @@ import pandas as pd
 
 from stresskit.arrays import Floats
 from stresskit.data.inference import infer_variables
+from stresskit.data.seasons import SeasonalFactors
 from stresskit.data.unit_names import unit_of
 from stresskit.data.variables import Variable
 from stresskit.errors import StresskitError
@@ -20,7 +21,6 @@ from stresskit.expressions.conditions import Condition
 from stresskit.expressions.expression import Expression
 from stresskit.expressions.origin import Origin
 from stresskit.expressions.syntax import quoted
-from stresskit.generators.layers import Seasonal
 from stresskit.prose import spoken
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Making:
 
     origin: Origin
     reconcile: Callable[[Floats], Floats]
-    seasons: Seasonal | None = None
+    seasons: SeasonalFactors | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -16,11 +16,12 @@ from stresskit.arrays import Floats
 from stresskit.assumptions import Assumptions
 from stresskit.data.history import as_history
 from stresskit.data.library import Library, Scenario
+from stresskit.data.seasons import SeasonalFactors
 from stresskit.data.variables import Variable
 from stresskit.errors import StresskitError
 from stresskit.expressions.derivation import Understanding
 from stresskit.expressions.identities import Identities, Identity
-from stresskit.generators.layers import Layer, Seasonal
+from stresskit.generators.layers import Layer
 from stresskit.generators.long_run import LongRun
 from stresskit.generators.satellites import Satellites
 from stresskit.generators.seasons import Seasons
@@ -76,8 +77,10 @@ class Structure:
         return Library(tuple(inner(scenario.named_as(self.history.columns)) for scenario in library))
 
     @cached_property
-    def seasons(self) -> Seasonal | None:
-        return next((layer for layer in self.layers.values() if isinstance(layer, Seasonal)), None)
+    def seasons(self) -> SeasonalFactors | None:
+        """Those of every column. Derived ones have seasons too, which no layer sees."""
+        found = SeasonalFactors.fit(self.identities.filled(self.history, self.variables), self.variables)
+        return found if found.variables else None
 
     def inward(self, table: pd.DataFrame) -> list[pd.DataFrame]:
         """A dated table as each layer is given it, and lastly as the core is."""
