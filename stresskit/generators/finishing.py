@@ -1,7 +1,8 @@
 """From the core's paths to the user's: the layers, then exact equalities, then the identities."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -10,6 +11,11 @@ from stresskit.expressions.identities import Identities
 from stresskit.expressions.origin import Origin
 from stresskit.expressions.projection import Projection
 from stresskit.generators.layers import Restorer
+
+
+@runtime_checkable
+class _CanRest(Protocol):
+    def at_rest(self) -> Restorer: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +60,12 @@ class Finisher:
     @property
     def noise_size(self) -> int:
         return sum(restorer.noise_size for restorer in self.restorers)
+
+    def without_satellites(self) -> "Finisher":
+        """The same with every satellite at rest at its jump-off, which takes no noise and little time."""
+        return replace(
+            self, restorers=[r.at_rest() if isinstance(r, _CanRest) else r for r in self.restorers]
+        )
 
     def rough(self, core: Floats, noise: Floats) -> Floats:
         """Paths in all the user's columns, before equalities are exact. It may be `core` itself."""

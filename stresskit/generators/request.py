@@ -116,10 +116,21 @@ class _Request:
             finisher = replace(finisher, reconciler=replace(finisher.reconciler, given=demands.cells))
         making = Making(self.origin, finisher.reconciler, self.structure.seasons)
         template = replace(self.template, conditions=tuple(ranges), making=making)
-        selection = Selection(template, finisher, ranges, nearness)
+        selection = Selection(
+            template, finisher, ranges, nearness, reads_satellites=self._reads_satellites([*ranges, *targets])
+        )
         pilot = cache(lambda: Candidates.drawn(source, selection.noise_size, PILOT, self.rng))
         selection = self._with_rule(selection, pilot, may_yield=self._sets_labels(cells, targets))
-        return Sampler(source, selection, pilot, n, is_conditional, self.seed, self.rng)
+        width = len(self.structure.core_variables)
+        return Sampler(source, selection, pilot, n, width, is_conditional, self.seed, self.rng)
+
+    def _reads_satellites(self, conditions: Sequence[PathCondition]) -> bool:
+        if not all(isinstance(condition, Condition) for condition in conditions):
+            return True
+        names, structure = self.origin.names, self.structure
+        read = (name for c in conditions if isinstance(c, Condition) for name in c.quantity.variables(names))
+        core = {variable.name for variable in structure.core_variables}
+        return bool(structure.identities.behind(read) - core - structure.identities.derived)
 
     def _filled(self) -> list[pd.DataFrame]:
         """Each of the histories, with estimates in its recent gaps."""

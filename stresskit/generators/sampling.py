@@ -23,6 +23,7 @@ PILOT = 1000
 RARE = 0.025
 """Below this share, subset simulation is quicker than rejection."""
 _BATCH_CELLS = 800_000
+_FINISHED_CELLS = 6_000_000
 _MOST_REJECTED_CELLS = 2_000_000_000
 
 
@@ -37,7 +38,8 @@ class Candidates:
     @classmethod
     def drawn(cls, source: Source, noise_size: int, n: int, rng: np.random.Generator) -> "Candidates":
         draws = source.draw(n, rng)
-        return cls(draws.values, standard_normal(rng, n, noise_size), draws.groupings)
+        # A stream of its own, so that the core's paths do not depend on how much noise there is.
+        return cls(draws.values, standard_normal(rng.spawn(1)[0], n, noise_size), draws.groupings)
 
 
 class Sampler:
@@ -49,14 +51,16 @@ class Sampler:
         selection: Selection,
         pilot: Callable[[], Candidates],
         n: int,
+        core_width: int,
         is_conditional: bool,
         seed: np.random.SeedSequence,
         rng: np.random.Generator,
     ) -> None:
         self.source, self.selection, self.template, self.n = source, selection, selection.template, n
         self.is_conditional = is_conditional
-        cells = int(np.prod(self.template.values.shape[1:]))
-        self.batch_size = max(512, _BATCH_CELLS // cells // 64 * 64)
+        _, horizon, width = self.template.values.shape
+        self.batch_size = max(512, _BATCH_CELLS // (horizon * core_width) // 64 * 64)
+        self._piece = max(16, _FINISHED_CELLS // (horizon * width))
         self._seeds = seed.spawn(-(-n // self.batch_size))
         self.share, self._scales = 1.0, np.ones(0)
         if selection:
@@ -66,20 +70,40 @@ class Sampler:
         values = np.empty((self.n, *self.template.values.shape[1:]))
 
         def fill(index: int) -> tuple[list[Integers], float]:
-            draws, probability = self._batch(index)
-            values[index * self.batch_size :][: self.batch_size] = draws.values
-            return draws.groupings, probability
+            kept, probability, rng = self._batch(index)
+            for rows, finished in self._finished(kept, rng):
+                values[index * self.batch_size :][rows] = finished
+            return kept.groupings, probability
 
         groupings, probabilities = zip(*self._each_batch(fill), strict=True)
         joined = [np.concatenate(parts) for parts in zip(*groupings, strict=True)]
         return self._paths(Draws(values, joined), float(np.mean(probabilities)))
 
     def batches(self) -> Iterator[Paths]:
-        def batch(index: int) -> Paths:
-            draws, probability = self._batch(index)
-            return self._paths(Draws(np.ascontiguousarray(draws.values), draws.groupings), probability)
+        for kept, probability, rng in self._each_batch(self._batch):
+            for rows, values in self._finished(kept, rng):
+                groupings = [grouping[rows] for grouping in kept.groupings]
+                yield self._paths(Draws(np.ascontiguousarray(values), groupings), probability)
 
-        return self._each_batch(batch)
+    def _pieces(self, n: int) -> list[slice]:
+        """Thousands of satellites make paths large, so only so many are finished at once."""
+        return [slice(first, min(n, first + self._piece)) for first in range(0, n, self._piece)]
+
+    def _finished(self, kept: Candidates, rng: np.random.Generator) -> Iterator[tuple[slice, Floats]]:
+        finisher, tried = self.selection.finisher, self.selection.tried.noise_size
+        for rows in self._pieces(len(kept.core)):
+            core, noise = kept.core[rows], kept.noise[rows]
+            if finisher.noise_size > tried:  # The satellites' noise comes last.
+                noise = np.hstack(
+                    [noise[:, :tried], standard_normal(rng, len(core), finisher.noise_size - tried)]
+                )
+            with single_threaded():
+                values = finisher(core, noise)
+            yield rows, values
+
+    def _shortfalls(self, tried: Candidates) -> Floats:
+        pieces = self._pieces(len(tried.core))
+        return np.hstack([self.selection.shortfalls(tried.core[rows], tried.noise[rows]) for rows in pieces])
 
     def _each_batch(self, work: Callable[[int], T]) -> Iterator[T]:
         count = len(self._seeds)
@@ -93,7 +117,7 @@ class Sampler:
 
     def _learn_from(self, pilot: Candidates, rng: np.random.Generator) -> None:
         """How often the conditions hold, and how to weigh one's shortfall against another's."""
-        shortfalls = self.selection.shortfalls(pilot.core, pilot.noise)
+        shortfalls = self._shortfalls(pilot)
         spread = shortfalls.std(axis=1)
         self._scales = np.where(spread > 0, spread, 1)
         hits, drawn = int((shortfalls.sum(axis=0) == 0).sum()), len(pilot.core)
@@ -112,10 +136,10 @@ class Sampler:
         return Candidates.drawn(self.source, self.selection.noise_size, n, rng)
 
     def _shortfall(self, candidates: Candidates) -> Floats:
-        total: Floats = (1 / self._scales) @ self.selection.shortfalls(candidates.core, candidates.noise)
+        total: Floats = (1 / self._scales) @ self._shortfalls(candidates)
         return total
 
-    def _batch(self, index: int) -> tuple[Draws, float]:
+    def _batch(self, index: int) -> tuple[Candidates, float, np.random.Generator]:
         size = min(self.batch_size, self.n - index * self.batch_size)
         rng = np.random.default_rng(self._seeds[index])
         if not self.selection:
@@ -124,7 +148,7 @@ class Sampler:
             kept, probability = self._rejected(size, rng)
         else:
             kept, probability = self._rare(size, self.source.noise_size, index * self.batch_size, rng)
-        return Draws(self.selection.finisher(kept.core, kept.noise), kept.groupings), probability
+        return kept, probability, rng
 
     def _rejected(self, size: int, rng: np.random.Generator) -> tuple[Candidates, float]:
         kept, found, drawn = [], 0, 0

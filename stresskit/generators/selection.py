@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -70,6 +71,13 @@ class Selection:
     ranges: Sequence[PathCondition] = ()
     nearness: Sequence[Nearness] = ()
     rule: CoreRule | None = None
+    reads_satellites: bool = True
+    """If not, they are drawn only for the paths that are kept, and have no part in which those are."""
+
+    @cached_property
+    def tried(self) -> Finisher:
+        """What finishes a path that is only being tried."""
+        return self.finisher if self.reads_satellites else self.finisher.without_satellites()
 
     def __bool__(self) -> bool:
         return bool(self.ranges or self.nearness or self.rule)
@@ -80,16 +88,16 @@ class Selection:
 
     @property
     def noise_size(self) -> int:
-        return self.finisher.noise_size + len(self.nearness)
+        return self.tried.noise_size + len(self.nearness)
 
     def shortfalls(self, core: Floats, noise: Floats) -> Floats:
         """`(conditions, n)`"""
         rows = [self.rule.shortfall(core)] if self.rule else []
         if self.ranges or self.nearness:
             reconciler = self.finisher.reconciler
-            values = self.finisher.rough(core.copy() if reconciler.projection else core, noise)
+            values = self.tried.rough(core.copy() if reconciler.projection else core, noise)
             paths = replace(self.template, values=reconciler.derived(values))
-            normals = noise[:, self.finisher.noise_size :].T
+            normals = noise[:, self.tried.noise_size :].T
             near = [
                 each.shortfall(paths, normal) for each, normal in zip(self.nearness, normals, strict=True)
             ]
