@@ -10,10 +10,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from stresskit.decoding import decode
 from stresskit.errors import StresskitError
 from stresskit.limits import MAX_FILE_BYTES
 
@@ -135,12 +135,10 @@ def file_hash(path: str | os.PathLike[str]) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read_text(path: Path) -> str | None:
+def read_text(path: Path, encoding: str | None = None) -> str | None:
     """A file's text, in any encoding that editors and spreadsheets save in, or None if it is not text."""
-    readings = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"])
-    # Valid UTF-8 is no accident, yet a table with one minus sign in it is ranked as cp1252.
-    decoded = max(readings, key=lambda reading: reading.encoding == "utf_8", default=None)
-    return None if decoded is None else str(decoded)
+    decoded = decode(path.read_bytes(), encoding)
+    return None if decoded is None else decoded.text
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -39,6 +39,32 @@ def test_values_agree_with_pandas_told_the_layout(shared_data, name, first, last
     np.testing.assert_allclose(history, pd.read_csv(shared_data / name, **layout).iloc[:, date_columns:])
 
 
+@pytest.mark.parametrize(
+    ("name", "first", "last", "series", "first_name"),
+    [
+        ("abs_6202021.xlsx", "1984Q4", "2021Q3", 7, "Quarterly hours worked in all jobs"),
+        ("statcan_1810000601.csv", "1992-01", "2026-06", 11, "All-items"),
+        ("boj_fm08_shift_jis.csv", "1980-01", "2026-02", 6, "東京市場 ドル・円 スポット"),
+        ("imf_weo_utf16.xls", "1980", "2022", 196, "AFG Gross domestic product"),
+    ],
+)
+def test_ordinary_downloads(shared_data, name, first, last, series, first_name):
+    history = read_history(shared_data / "layouts" / name)
+    assert (str(history.index[0]), str(history.index[-1]), history.shape[1]) == (first, last, series)
+    assert history.columns[0].startswith(first_name)
+
+
+def test_ordinary_downloads_agree_with_pandas_told_the_layout(shared_data):
+    folder = shared_data / "layouts"
+    tables = {
+        "abs_6202021.xlsx": lambda file: pd.read_excel(file, 1, skiprows=9, index_col=0, engine="openpyxl"),
+        "statcan_1810000601.csv": lambda file: pd.read_csv(file, skiprows=10, nrows=11, index_col=0).T,
+        "boj_fm08_shift_jis.csv": lambda file: pd.read_csv(file, encoding="cp932", skiprows=8, index_col=0),
+    }
+    for name, table in tables.items():
+        np.testing.assert_allclose(read_history(folder / name), table(folder / name))
+
+
 def test_daily_files_end_with_their_last_whole_quarter(shared_data):
     file = shared_data / "layouts/BBEX3.D.USD.EUR.BB.AC.000.csv"
     daily = pd.read_csv(

@@ -105,6 +105,8 @@ def _chosen(sheets: list[RawTable], options: ReadOptions) -> list[RawTable]:
     """The one sheet of a workbook that holds its history."""
     if options.sheet is not None or len(sheets) == 1:
         return sheets
+    if _is_one_table(sheets):
+        return sheets
     candidates = [table for table in sheets if _holds_history(table, False)] or sheets
     candidates = [table for table in candidates if _length(table) >= _FEWEST_TO_RIVAL] or candidates
     main = [table for table in candidates if mentions(table.sheet, "main_sheet")] or candidates
@@ -114,6 +116,12 @@ def _chosen(sheets: list[RawTable], options: ReadOptions) -> list[RawTable]:
     others = listed([repr(table.sheet) for table in sheets if table is not main[0]])
     note = f"Read the sheet {main[0].sheet!r}. There are time series in {others} too; choose with `sheet`."
     return [replace(main[0], notes=[note, *main[0].notes])]
+
+
+def _is_one_table(sheets: list[RawTable]) -> bool:
+    """Data1, Data2 and so on, each with series of its own."""
+    names = [name for table in sheets for name in {series.name for series in table.series}]
+    return len(set(names)) == len(names) and all(says(table.sheet, "continued") for table in sheets)
 
 
 def _length(table: RawTable) -> int:

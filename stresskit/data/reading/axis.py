@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stresskit.data.reading.conventions import says
-from stresskit.data.reading.dates import Dates, parse_dates
+from stresskit.data.reading.dates import Dates, ordinals, parse_dates
 from stresskit.data.reading.grid import Sheet, text_of
 from stresskit.data.reading.spellings import spelling
 
@@ -67,11 +67,17 @@ def _longest(axes: list[Axis]) -> int:
 
 
 def _candidates(grid: Sheet, day_first: bool | None) -> list[Axis]:
-    found = []
+    found: list[Axis] = []
+    described: list[int] = []
     for column, cells in enumerate(grid.cells.T):
+        if described and np.count_nonzero(cells[: described[-1] + 1] != "") > 1:
+            cells = cells.copy()
+            cells[described] = ""
         if not _may_hold_dates(cells) or not (dates := parse_dates(cells, day_first)).found.any():
             continue
         first = int(dates.found.argmax())
+        if any(says(cell, "coverage") for cell in cells[:first][cells[:first] != ""][-1:]):
+            continue
         top = enumerate(cells[: first + _HEADER_ROWS])
         axis = Axis(grid, column, dates, next((row for row, cell in top if _says_date(cell)), None))
         is_most = dates.found.sum() >= (cells[first:] != "").sum() / 3
@@ -79,7 +85,15 @@ def _candidates(grid: Sheet, day_first: bool | None) -> list[Axis]:
             found.append(finer)
         elif axis.headed or (is_most and (not dates.numeric or _is_regular(dates))):
             found.append(axis)
+        if len(found) == 1 and found[0].column == column:
+            described = _describing_rows(found[0])
     return found
+
+
+def _describing_rows(axis: Axis) -> list[int]:
+    """Labelled rows above the dates, such as "Frequency": a "Quarter" or a date in one heads no column."""
+    labels = axis.grid.cells[: int(axis.dates.found.argmax()), axis.column][:_HEADER_ROWS]
+    return [row for row, label in enumerate(labels) if label != "" and not _says_date(label)]
 
 
 def _says_date(cell: object) -> bool:
@@ -106,8 +120,13 @@ def _may_be_date(text: str) -> bool:
 
 
 def _is_regular(dates: Dates) -> bool:
-    gaps = np.abs(np.diff(dates.days[dates.found]))
-    return bool(np.count_nonzero(gaps) >= 2 and np.isin(gaps, _CALENDAR_GAPS).mean() >= 0.7)
+    days = dates.days[dates.found]
+    gaps = np.abs(np.diff(days))
+    if np.count_nonzero(gaps) < 2:
+        return False
+    years = ordinals(days, "Y")  # Climate scenarios come in steps of five or ten years.
+    in_steps = (dates.units[dates.found] == "Y").all() and np.isin(np.diff(years), (1, 5, 10)).all()
+    return bool(np.isin(gaps, _CALENDAR_GAPS).mean() >= 0.7 or (in_steps and years[-1] % 5 == 0))
 
 
 def _table_starts(axes: list[Axis]) -> list[int]:

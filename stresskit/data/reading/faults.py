@@ -22,6 +22,7 @@ _FAULTS = {
 
 def check_rows(layout: Layout) -> None:
     """Refuse a table in which a value could end up under the wrong date or name."""
+    _check_quotes(layout)
     _check_headers(layout)
     _check_dates(layout)
     _check_ends(layout)
@@ -73,6 +74,17 @@ def _percent_among_fractions(layout: Layout, column: int) -> int | None:
     cells = layout.axis.grid.cells[layout.body, column]
     typed = [row for row, cell in enumerate(cells) if isinstance(cell, str) and cell.endswith("%")]
     return int(layout.body[typed[0]]) if typed and any(isinstance(cell, float) for cell in cells) else None
+
+
+def _check_quotes(layout: Layout) -> None:
+    """A stray quotation mark is harmless in a title or a footnote, but not in the table or next to it."""
+    grid = layout.axis.grid
+    if grid.across:
+        lines = grid.columns[[layout.axis.column, *layout.values]]
+    else:
+        lines = grid.rows[[layout.header_end, layout.body[-1]]]
+    if inside := [line for line in grid.misquoted if lines.min() <= line <= lines.max() + 1]:
+        raise StresskitError(f"{grid.place}, row {inside[0]}: the quotation marks do not pair. Correct them.")
 
 
 def _check_headers(layout: Layout) -> None:

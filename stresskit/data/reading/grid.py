@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, SupportsIndex
@@ -19,8 +20,8 @@ from numpy.typing import NDArray
 from stresskit.arrays import Integers
 from stresskit.csv_files import unguarded
 from stresskit.data.reading.spellings import spelling
+from stresskit.decoding import decode
 from stresskit.errors import StresskitError
-from stresskit.files import read_text
 from stresskit.limits import MAX_CELLS_IN_A_TABLE
 
 _DELIMITERS = "\t;|,"
@@ -39,9 +40,13 @@ class Sheet:
     delimiter: str = ""
     widths: Integers | None = None
     """The number of cells on each line of a text file."""
+    misquoted: tuple[int, ...] = ()
+    """The lines of a text file whose quotation marks do not pair, which only a title or footnote may be."""
+    notes: tuple[str, ...] = ()
 
     def transposed(self) -> "Sheet":
-        return Sheet(self.cells.T, self.place, self.columns, self.rows, not self.across, self.delimiter)
+        turned = replace(self, cells=self.cells.T, rows=self.columns, columns=self.rows)
+        return replace(turned, across=not self.across, widths=None)
 
     def between(self, first: int, stop: int) -> "Sheet":
         return replace(self, cells=self.cells[:, first:stop], columns=self.columns[first:stop])
@@ -98,28 +103,45 @@ def check_size(cells: int, place: str) -> None:
         )
 
 
-def from_text(path: Path) -> Sheet:
-    text = read_text(path)
-    if text is None or "\0" in text or text.lstrip().startswith(("<!", "<html", "<HTML", "<?xml", "{", "[{")):
+def from_text(path: Path, encoding: str | None = None) -> Sheet:
+    decoded = decode(path.read_bytes(), encoding)
+    if decoded is None or "\0" in decoded.text:
+        cause = f"is not text in {encoding}" if encoding else "is binary data, or text in a rare encoding"
         raise StresskitError(
-            f"{path} is not a table: it is a web page, JSON or binary data. Save it as CSV or Excel."
+            f"{path} is not a table: it {cause}. Save it as CSV or Excel, or set `encoding`."
         )
-    delimiter = _delimiter(text[:50_000])
-    check_size(text.count(delimiter), str(path))
-    lines = csv.reader(
-        io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
-    rows: list[tuple[int, Sequence[str]]] = []
+    text = decoded.text
+    if text.lstrip().startswith(("<!", "<html", "<HTML", "<?xml", "{", "[{")):
+        raise StresskitError(f"{path} is not a table: it is a web page or JSON. Save it as CSV or Excel.")
     try:
-        rows.extend((lines.line_num, tuple(map(str.strip, line))) for line in lines)
+        delimiter = _delimiter(text[:50_000])
+        check_size(text.count(delimiter), str(path))
+        rows, misquoted = _records(text, delimiter)
     except csv.Error as error:
-        line = rows[-1][0] + 1 if rows else 1
-        raise StresskitError(f"{path}, row {line}: {error}. Check the quotation marks there.") from None
+        raise StresskitError(f"{path} is not a table: {error}. Save it as CSV or Excel.") from None
     if "'" in text:
         rows = [(number, tuple(map(unguarded, row))) for number, row in rows]
     if any("\\time" in cell.casefold() for _, row in rows[:1] for cell in row[:1]):
         rows[1:] = [(number, [row[0], *map(_without_flags, row[1:])]) for number, row in rows[1:] if row]
-    return from_rows(rows, str(path), delimiter)
+    note = f"Took the text to be in {decoded.guessed}. If names are garbled, set `encoding`."
+    sheet = from_rows(rows, str(path), delimiter)
+    return replace(sheet, misquoted=tuple(misquoted), notes=(note,) if decoded.guessed else ())
+
+
+def _records(text: str, delimiter: str) -> tuple[list[tuple[int, Sequence[str]]], list[int]]:
+    """Each record with its line's number, and the lines that were read alone for their quotes."""
+    lines = io.StringIO(text, newline=None).readlines()
+    reader = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    rows: list[tuple[int, Sequence[str]]] = []
+    misquoted = []
+    while (done := rows[-1][0] if rows else 0) < len(lines):
+        records = reader(map(lines.__getitem__, range(done, len(lines))), strict=True)
+        try:
+            rows.extend((done + records.line_num, tuple(map(str.strip, record))) for record in records)
+        except csv.Error:
+            misquoted.append(number := rows[-1][0] + 1 if rows else 1)
+            rows.append((number, tuple(map(str.strip, next(reader([lines[number - 1]]))))))
+    return rows, misquoted
 
 
 def _delimiter(text: str) -> str:

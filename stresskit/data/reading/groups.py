@@ -28,7 +28,7 @@ def key_columns(layout: Layout, labels: list[int], statuses: list[str]) -> list[
     keys: list[int] = []
     for column in dict.fromkeys([*named, *usable]):
         names_series = not keys and column in named and is_long
-        if not (repeats or names_series) or not all(texts := layout.texts(column)):
+        if not (repeats or names_series) or not all(texts := layout.keys(column)):
             continue
         widened = rows.assign(**{str(column): texts})
         left = int(widened.duplicated().sum())
@@ -44,7 +44,7 @@ def row_groups(
 ) -> Iterator[tuple[str, str, str, Integers]]:
     """The rows of each series, frequency and status, in order of date."""
     dates, status_of = layout.axis.dates, np.array(statuses, dtype=object)
-    names = [" ".join(parts) for parts in zip(*map(layout.texts, keys), strict=True)] or ""
+    names = [" ".join(parts) for parts in zip(*map(layout.keys, keys), strict=True)] or ""
     table = pd.DataFrame({"name": names, "spelled": _spelled_units(layout)})
     several_scenarios = len(set(statuses) - {ACTUAL}) > 1
     for _, group in table.groupby(["name", "spelled"], sort=False):

@@ -24,7 +24,7 @@ def find_header(grid: Sheet, above: Sequence[int], date_column: int, columns: Se
         row
         for row in above
         if any(texts[row][c] for c in columns)
-        and not says(texts[row][date_column], "metadata", "last_actual")
+        and not says(texts[row][date_column], "metadata", "last_actual", "coverage")
     ]
     scenarios = next((row for row in usable if _names_scenarios(texts[row], date_column, columns)), None)
     blank = [""] * len(grid.columns)
@@ -40,7 +40,7 @@ def find_header(grid: Sheet, above: Sequence[int], date_column: int, columns: Se
         return Header(["value" if text else "" for text in texts[scenarios]], [scenarios], statuses)
     ranked = sorted(usable, key=lambda row: _rank(row, texts[row], date_column, columns), reverse=True)
     chosen = ranked[:1]
-    for row in ranked[1:]:
+    for row in sorted(ranked[1:], key=lambda row: not says(texts[row][date_column], "version")):
         if _distinct(texts, [*chosen, row], columns) > _distinct(texts, chosen, columns):
             chosen.append(row)
     chosen.sort()
@@ -60,7 +60,7 @@ def _rank(row: int, texts: list[str], date_column: int, columns: Sequence[int]) 
     return (
         filled and says_date,
         filled and says_name and not label.endswith(":"),
-        filled and len(words) > len(cells) / 2,
+        filled and len(words) > len(cells) / 2 and not says(label, "version"),
         not label.endswith(":"),
         not label,
         len(set(words)),

@@ -37,6 +37,16 @@ class Layout:
         texts = [text_of(cell) for cell in distinct]
         return [texts[code] for code in codes.tolist()]
 
+    def keys(self, column: int) -> list[str]:
+        """As `texts`, where one that is written once, as in a merged cell, holds while the dates rise."""
+        return filled_down(self.texts(column), self.later)
+
+    @cached_property
+    def later(self) -> Booleans:
+        """For each dated row, whether its date is later than the one above."""
+        days = self.axis.dates.days[self.body]
+        return np.diff(days, prepend=days[0]) > 0
+
     @cached_property
     def has_values(self) -> Booleans:
         """For each row of the grid, whether it has a number in a column of values."""
@@ -47,6 +57,13 @@ class Layout:
         """The filled cells of each title, marker and footer row."""
         rows = np.delete(np.arange(len(self.axis.grid.rows)), self.body)
         return {int(row): [text_of(c) for c in self.axis.grid.cells[row] if c != ""] for row in rows}
+
+
+def filled_down(texts: list[str], later: Booleans) -> list[str]:
+    for row in range(1, len(texts)):
+        if not texts[row] and later[row]:
+            texts[row] = texts[row - 1]
+    return texts
 
 
 def find_layout(axis: Axis, options: ReadOptions) -> Layout | None:
@@ -72,7 +89,17 @@ def find_layout(axis: Axis, options: ReadOptions) -> Layout | None:
     labels = [c for c in others if filled[c] and c not in values]
     labels = [c for c in labels if header.names[c] or _is_text(numbers, body, c)]
     empty = [c for c in others if not filled[c] and header.names[c]]
+    if grid.across:
+        kept = _without_titles_and_footnotes(numbers.content[body[1:]] != Content.EMPTY, values)
+        labels, empty = [c for c in labels if kept[c]], [c for c in empty if kept[c]]
     return Layout(axis, numbers, body, header.names, header.statuses, header.rows[-1], values, labels, empty)
+
+
+def _without_titles_and_footnotes(filled: Booleans, values: list[int]) -> Booleans:
+    """Where dates run across, the lines around the table are columns, with text beside the first dates."""
+    place = np.arange(filled.shape[1])
+    above, below = place < min(values, default=0), place > max(values, default=0)
+    return np.where(above, filled.any(axis=0), ~below | filled.all(axis=0))
 
 
 def _series_columns(

@@ -27,5 +27,7 @@ class ReadOptions(Settings):
     """Whether 01/02/2024 is 1 February, where the dates themselves do not tell."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the numbers themselves do not tell."""
+    encoding: str | None = None
+    """A text file's encoding, such as cp1250, where names come out garbled."""
     missing: tuple[str, ...] = ()
     """Cells that mean "no value", besides the usual ones."""

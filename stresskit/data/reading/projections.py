@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from stresskit.arrays import Booleans
 from stresskit.data.reading.conventions import plain, says
 from stresskit.data.reading.dates import parse_dates
-from stresskit.data.reading.layout import Layout
+from stresskit.data.reading.layout import Layout, filled_down
 from stresskit.data.reading.statuses import ACTUAL, PROJECTED, UNMARKED, combined, is_status, status_of
 from stresskit.errors import StresskitError
 
@@ -64,21 +63,12 @@ def _from_column(layout: Layout, column: int) -> list[str] | None:
         status = {text: PROJECTED if says(text, "projected") else ACTUAL for text in distinct}
     else:
         return None
-    days = layout.axis.dates.days[layout.body]
-    later = np.diff(days, prepend=days[0]) > 0
-    statuses = _filled_down([status.get(text, UNMARKED) for text in texts], later)
+    later = layout.later
+    statuses = filled_down([status.get(text, UNMARKED) for text in texts], later)
     for row in np.flatnonzero(later[1:-1] & later[2:]) + 1:
         if statuses[row - 1] == statuses[row + 1] != statuses[row]:
             raise StresskitError(
                 f"{layout.axis.grid.at(layout.body[row], column)}: {texts[row]!r} stands alone among rows of "
                 f"{statuses[row - 1]!r}. Make them agree."
             )
-    return statuses
-
-
-def _filled_down(statuses: list[str], later: Booleans) -> list[str]:
-    """A status that is written once, as in a merged cell, holds while the dates go on rising."""
-    for row in range(1, len(statuses)):
-        if not statuses[row] and later[row]:
-            statuses[row] = statuses[row - 1]
     return statuses

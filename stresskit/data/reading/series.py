@@ -81,7 +81,9 @@ def _left_out(layout: Layout, text_columns: list[int]) -> list[str]:
         "columns of text": [layout.names[column] for column in text_columns if layout.names[column]],
         "empty columns": [layout.names[column] for column in layout.empty],
         "undated values": [
-            row[0] for n, row in layout.undated.items() if n > layout.body[0] and layout.has_values[n]
+            row[0]
+            for n, row in layout.undated.items()
+            if n > layout.body[0] and layout.has_values[n] and not says(row[0], "last_actual")
         ],
     }
     return [f"Left out {what}: {listed(found)}." for what, found in names.items() if found]

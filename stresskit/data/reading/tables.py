@@ -10,7 +10,14 @@ import numpy as np
 import pandas as pd
 
 from stresskit.data.reading.axis import find_axes
-from stresskit.data.reading.conventions import EDITIONS, Edition, known_label, mentions, plain
+from stresskit.data.reading.conventions import (
+    EDITIONS,
+    Edition,
+    distinctive_words,
+    known_label,
+    mentions,
+    plain,
+)
 from stresskit.data.reading.dates import ordinals, span
 from stresskit.data.reading.grid import Sheet, from_frame, from_parquet, from_text
 from stresskit.data.reading.layout import find_layout
@@ -100,7 +107,8 @@ def file_tables(path: Path, options: ReadOptions) -> list[RawTable]:
             return _sheet_tables(SourceWorkbook(path), options)
         if not signature:
             raise StresskitError(f"{path} is empty. Export or download it again.")
-        return [_required(from_parquet(path) if signature == b"PAR1" else from_text(path), options, path)]
+        grid = from_parquet(path) if signature == b"PAR1" else from_text(path, options.encoding)
+        return [_required(grid, options, path)]
     except OSError as error:
         raise StresskitError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
@@ -145,10 +153,10 @@ def _required(grid: Sheet, options: ReadOptions, file: Path | None, sheet: str =
 
 
 def _table(grid: Sheet, options: ReadOptions, file: Path | None, sheet: str) -> RawTable | None:
-    table = RawTable(grid.place, [], [], [], file, sheet.strip())
+    table = RawTable(grid.place, [], [*grid.notes], [], file, sheet.strip())
     for axis in find_axes(grid, options.day_first):
         if layout := find_layout(axis, options):
-            series, notes = extract(layout, table.sheet or table.own_name or "value")
+            series, notes = extract(layout, _default_name(table))
             table.series.extend(series)
             table.notes.extend(notes)
             table.titles.extend(texts[0] for texts in layout.undated.values() if len(texts) == 1)
@@ -156,6 +164,12 @@ def _table(grid: Sheet, options: ReadOptions, file: Path | None, sheet: str) -> 
         return None
     edition = next((edition for edition in EDITIONS if _is_edition(table, edition)), None)
     return _as_edition(table, edition) if edition else table
+
+
+def _default_name(table: RawTable) -> str:
+    """For a series that has no name in the table. A sheet called "data" says less than the file's name."""
+    stem = table.file.stem if table.file else "value"
+    return table.sheet if distinctive_words(table.sheet) else stem
 
 
 def _is_edition(table: RawTable, edition: Edition) -> bool:

@@ -84,10 +84,96 @@ def test_percent_signs_among_fractions_are_refused(tmp_path):
         read_history(write_workbook(tmp_path / "book.xlsx", {"Data": rows}))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_encodings(tmp_path, encoding):
-    (tmp_path / "data.xls").write_text("date\tChômage €\n2019Q3\t1\n2019Q4\t2\n", encoding=encoding)
-    assert list(read_history(tmp_path / "data.xls")) == ["Chômage €"]
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        *((unicode, "Chômage €;失業率") for unicode in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")),
+        *(
+            ("cp1252", names)
+            for names in ("Chômage €", "GDP (£m)", "Año base", "Inflação;Câmbio", "Løn;Vækst")
+        ),
+        ("cp1252", "Prix à la consommation;España;Löhne"),
+        ("cp1250", "Nezaměstnanost;Úroková míra"),
+        ("cp1250", "Wzrost płac;Ceny mieszkań"),
+        ("cp1250", "Munkanélküliség;Bővülés"),
+        ("cp1251", "Безработица;Инфляция"),
+        ("cp1254", "İşsizlik oranı;Büyüme"),
+        ("cp932", "失業率;実質GDP"),
+    ],
+)
+def test_encodings(tmp_path, encoding, names):
+    rows = [f"{year}" + "\t1.5" * len(names.split(";")) for year in range(1970, 2020)]
+    text = "\n".join(["date\t" + names.replace(";", "\t"), *rows])
+    (tmp_path / "data.xls").write_text(text, encoding=encoding)
+    reading = read(tmp_path / "data.xls")
+    assert list(reading.history) == names.split(";")
+    assert any("`encoding`" in note for note in reading.notes) == encoding.startswith("cp")
+
+
+def test_the_encoding_can_be_stated(tmp_path):
+    file = tmp_path / "data.csv"
+    file.write_text("date,Ανεργία\n2019Q3,1\n2019Q4,2\n", encoding="cp1253")
+    assert list(read_history(file, encoding="windows-1253")) == ["Ανεργία"]
+    for encoding, message in (("utf-8", "not text in utf-8"), ("greek-ish", "Unknown encoding")):
+        with pytest.raises(StresskitError, match=message):
+            read_history(file, encoding=encoding)
+
+
+@pytest.mark.parametrize(("frequency", "months"), [("Month", 1), ("Quarter", 3), ("Annual", 12)])
+@pytest.mark.parametrize("items", [1, 12])
+def test_a_workbook_with_rows_of_metadata_a_list_of_contents_and_a_table_over_two_sheets(
+    tmp_path, frequency, months, items
+):
+    dates = list(pd.date_range("1990-06-01", periods=16, freq=f"{months}MS").date)
+    sheets = {"Index": [["Data Item Description", "Series Start", "Series End", "No. Obs."]]}
+    expected = {}
+    for sheet in ("Data1", "Data2"):
+        columns = [[None, "Unit", "Series Type", "Frequency", "Series Start", "No. Obs", "Series ID", *dates]]
+        for late in range(items):
+            for kind in ("Trend", "Original"):
+                name, values = f"{sheet} item {late}", [40_000 + 7 * n for n in range(late, 16)]
+                about = [name, "$m", kind, frequency, dates[late], len(values), f"A{len(expected)}K"]
+                columns.append([*about, *[None] * late, *values])
+                sheets["Index"].append([name, dates[late], dates[-1], len(values)])
+                expected[f"{name} {kind}"] = values
+        sheets[sheet] = list(zip(*columns, strict=True))
+    history = read_history(write_workbook(tmp_path / "book.xlsx", sheets))
+    assert {name: values.dropna().tolist() for name, values in history.items()} == expected
+    assert history.index.equals(pd.PeriodIndex(dates, freq={1: "M", 3: "Q", 12: "Y"}[months]))
+
+
+FOOTNOTED = """"Prices, "adjusted" for seasons"
+"Geography","Canada",,"Ontario",
+"Products","January 2020","February 2020","January 2020","February 2020"
+"All","1","2","3","4"
+"Food","5","6","7","8"
+
+Footnotes:
+1,"See <a href="page" rel="x">this</a>.
+"
+2,"They are "food", "shelter", and "other"."
+"""
+
+
+def test_bare_quotes_are_harmless_around_a_table_and_refused_within_it(tmp_path):
+    (tmp_path / "data.csv").write_text(FOOTNOTED)
+    reading = read(tmp_path / "data.csv")
+    expected = {"Canada All": [1, 2], "Canada Food": [5, 6], "Ontario All": [3, 4], "Ontario Food": [7, 8]}
+    assert (reading.history.to_dict("list"), reading.notes) == (expected, ())
+    for line, spoilt in ((4, '"All"'), (5, '"Food"')):
+        (tmp_path / "data.csv").write_text(FOOTNOTED.replace(spoilt, spoilt[:-1]))
+        with pytest.raises(StresskitError, match=f"row {line}: the quotation marks"):
+            read(tmp_path / "data.csv")
+
+
+def test_years_in_steps_of_five_are_dates(read_text):
+    history = read_text("Variable,2000,2005,2010,2020\nCarbon price,1,2,3,4")
+    assert history["Carbon price"].dropna().rename(index=str).to_dict() == {
+        "2000": 1,
+        "2005": 2,
+        "2010": 3,
+        "2020": 4,
+    }
 
 
 @pytest.mark.parametrize(
