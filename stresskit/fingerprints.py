@@ -7,8 +7,8 @@ import os
 import platform
 import sys
 import time
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,25 @@ class Unrepeatable(TypeError):
 def fingerprint(*parts: object) -> str:
     """The SHA-256 of tables, arrays, settings, libraries, unfitted generators and plain values."""
     return _sha256(json.dumps(_plain(parts)).encode())
+
+
+def files_at(paths: Iterable[Path]) -> list[Path]:
+    """These files, and all that is in these folders but for hidden, lock and compiled files."""
+    found = []
+    for path in paths:
+        inside = (
+            file
+            for file in sorted(path.rglob("*"))
+            if not any(part.startswith((".", "~$", "__pycache__")) for part in file.relative_to(path).parts)
+        )
+        found += filter(Path.is_file, inside if path.is_dir() else [path])
+    return list(dict.fromkeys(found))
+
+
+def file_state(path: Path) -> tuple[int, ...]:
+    """What changes whenever the file does, and is quicker to get than its hash."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def code_hash(package: str) -> str:
@@ -76,6 +95,8 @@ def _plain(value: object) -> object:
             return _plain(value.item())
         case np.ndarray() if value.dtype.kind in "biuf":
             return ["array", str(value.dtype), value.shape, _sha256(value.tobytes())]
+        case pd.PeriodIndex():
+            return ["periods", value.freqstr, _plain(value.asi8)]
         case np.ndarray() | pd.Index():
             return _plain(value.tolist())
         case pd.DataFrame():
@@ -91,7 +112,7 @@ def _plain(value: object) -> object:
         case BaseModel():
             return [_class(value), _plain(dict(value))]
         case _ if hasattr(value, "get_params"):
-            return [_class(value), _parameters(value.get_params(deep=False))]
+            return [_class(value), _parameters(value)]
         case _ if dataclasses.is_dataclass(value):
             return [_class(value), [_plain(getattr(value, f.name)) for f in dataclasses.fields(value)]]
     raise Unrepeatable(f"a {type(value).__name__} has no fingerprint")
@@ -105,11 +126,20 @@ def _class(value: object) -> list[str]:
     return [kind.__module__, kind.__qualname__, *map(_running_code_hash, sorted(own))]
 
 
-def _parameters(parameters: dict[str, Any]) -> object:
+def _parameters(generator: Any) -> object:
+    parameters = generator.get_params(deep=False)
     if parameters.get("random_state", 0) is None:
         raise Unrepeatable("the generator has no seed")
-    files = [file_hash(v) for v in parameters.values() if isinstance(v, str) and os.path.isfile(v)]  # noqa: PTH113
-    return _plain([parameters, files])
+    if hasattr(generator, "input_paths"):
+        files = files_at(generator.input_paths())
+    else:
+        files = [Path(v) for v in parameters.values() if isinstance(v, str) and os.path.isfile(v)]  # noqa: PTH113
+    return _plain([parameters, [(file.name, _file_hash(file, file_state(file))) for file in files]])
+
+
+@lru_cache(maxsize=10_000)
+def _file_hash(path: Path, state: tuple[int, ...]) -> str:
+    return file_hash(path)
 
 
 def _sha256(content: bytes) -> str:

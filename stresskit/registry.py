@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import pluggy
 
 from stresskit import hookspecs
+from stresskit.assumptions import _leaves as leaves
 from stresskit.errors import PluginError, StresskitError, unknown_name
 
 if TYPE_CHECKING:
@@ -114,6 +115,17 @@ def configure_generator(generator: Generator, name: str, params: Mapping[str, An
             raise unknown_name(f"setting of the generator {name!r}:", key, known)
     generator.set_params(**params)
     return generator
+
+
+def share_assumptions(overrides: Mapping[str, Any] | None, generators: Iterable[Generator]) -> list[str]:
+    """Give each generator those of `overrides` that it has, under its own. Returns all their names."""
+    known: list[str] = []
+    for generator in generators:
+        names = generator._read_assumptions().entries
+        if shared := {name: value for name, value in leaves(overrides or {}) if name in names}:
+            generator.set_params(assumptions=shared | dict(leaves(generator.assumptions or {})))
+        known += names
+    return list(dict.fromkeys(known))
 
 
 def load(path: str | PathLike[str]) -> Generator:

@@ -23,12 +23,12 @@ from stresskit.threads import single_threaded
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-# A new process spends some seconds on imports, so less work than this is quicker without one.
-WORTH_A_POOL_SECONDS = 15.0
+FEWEST_FOR_A_POOL = 8
+"""A new process spends seconds on imports, which a backtest's refits repay and a handful of fits do not."""
 
 
 class Workers:
-    """`count` is the number of local processes: None takes every core, once there is enough work for them.
+    """`count` is the number of local processes: None takes every core, from the first long list of tasks.
 
     `dask` is a scheduler's address, or "local". It is connected to inside a `with` block.
     """
@@ -36,8 +36,7 @@ class Workers:
     def __init__(self, count: int | None = 1, dask: str | None = None, progress: bool = False) -> None:
         self.count = count
         self.dask = dask
-        self._seconds_alone = 0.0
-        self._pool_is_running = False
+        self._is_parallel = count is not None
         self._client: Any = None
         self._resources = ExitStack()
         console = Console(stderr=True)
@@ -72,8 +71,7 @@ class Workers:
     ) -> Iterator[Answer]:
         """As `map`, but yields the answers in order as they arrive, so that each can be cached at once."""
         tasks = [partial(_on_one_thread, function, item) for item in items]
-        answers = self._on_cluster(tasks) if self._client else self._on_this_machine(tasks)
-        return self.track(answers, description, len(tasks))
+        return self.track(self._answers(tasks), description, len(tasks))
 
     def track(
         self, items: Iterable[Item], description: str, total: int, size: Callable[[Item], int] = lambda _: 1
@@ -87,50 +85,26 @@ class Workers:
         finally:
             self._bars.remove_task(bar)
 
-    def _on_this_machine(self, tasks: list[partial[Answer]]) -> Iterator[Answer]:
-        spent = 0.0
-        for done, task in enumerate(tasks):
-            left = len(tasks) - done
-            if left > 1 and self._pool_pays(spent * left / max(done, 1)):
-                yield from self._in_pool(tasks[done:])
-                return
-            started = time.perf_counter()
-            answer = task()
-            seconds = time.perf_counter() - started
-            spent += seconds
-            self._seconds_alone += seconds
-            yield answer
-
-    def _pool_pays(self, seconds_left: float) -> bool:
-        if self.count is not None:
-            return self.count > 1
-        # Work comes in many short lists, so what has been done is the best guess at what is to come.
-        enough = self._seconds_alone + seconds_left > WORTH_A_POOL_SECONDS
-        return self._pool_is_running or (enough and joblib.cpu_count() > 1)
-
-    def _in_pool(self, tasks: list[partial[Answer]]) -> Iterator[Answer]:
-        self._pool_is_running = True
+    def _answers(self, tasks: list[partial[Answer]]) -> Iterator[Answer]:
+        self._is_parallel |= len(tasks) >= FEWEST_FOR_A_POOL
+        if not self._client and (len(tasks) < 2 or not self._is_parallel):
+            yield from (task() for task in tasks)
+            return
         # loky takes a worker's import of torch for a leak, and replaces the worker. No task is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
-        with joblib.parallel_config(
-            "loky", inner_max_num_threads=1, initializer=_end_with_parent, initargs=(os.getpid(),)
-        ):
+        local = {"inner_max_num_threads": 1, "initializer": _end_with_parent, "initargs": (os.getpid(),)}
+        backend = (
+            {"backend": "dask", "client": self._client} if self._client else {"backend": "loky", **local}
+        )
+        with joblib.parallel_config(**backend):
             # By default joblib would copy large arrays to a temporary folder, and make them read-only.
-            pool = joblib.Parallel(self.count or -1, return_as="generator", max_nbytes=None)
+            pool = joblib.Parallel(
+                -1 if self._client else self.count or -1, return_as="generator", max_nbytes=None, batch_size=1
+            )
         try:
             yield from pool((task, (), {}) for task in tasks)
         except BrokenExecutor as error:
             raise PluginError("A worker process died, from a crash or for lack of memory.") from error
-
-    def _on_cluster(self, tasks: list[partial[Answer]]) -> Iterator[Answer]:
-        from distributed import KilledWorker
-
-        futures = [self._client.submit(task, pure=False) for task in tasks]
-        try:
-            for future in futures:
-                yield future.result()
-        except KilledWorker as error:
-            raise PluginError("A task ended every Dask worker that tried it.") from error
 
 
 def _on_one_thread(function: Callable[[Item], Answer], item: Item) -> Answer:

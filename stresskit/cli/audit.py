@@ -7,7 +7,7 @@ from stresskit.cli import Exit
 from stresskit.cli.console import say, show
 
 
-def verify(run_dir: Path, /, *, rerun: bool = False) -> Exit:
+def verify(run_dir: Path, /, *, rerun: bool = False, trust: bool = False) -> Exit:
     """Check that a run folder is as it was written.
 
     Parameters
@@ -15,10 +15,11 @@ def verify(run_dir: Path, /, *, rerun: bool = False) -> Exit:
     run_dir
         The folder that `run` or `check` wrote.
     rerun
-        Also repeat the run without the cache, and compare its results and paths. This runs the suite's own
-        loss function, if it names one.
+        Also repeat the run without the cache, and compare its results and paths.
+    trust
+        Let the rerun execute the commands and the loss function that the folder names.
     """
-    verification = stresskit.verify(run_dir, rerun=rerun, progress=True)
+    verification = stresskit.verify(run_dir, rerun=rerun, progress=True, trust=trust)
     for line in (*verification.notes, *verification.problems):
         say(line)
     say("Verified." if verification.passed else "Verification failed.")

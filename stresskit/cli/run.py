@@ -39,9 +39,14 @@ def run(
         The number of processes. By default every core, once there is enough work.
     """
     finished = stresskit.run(suite, out, generator=generator or (), workers=workers, progress=True)
-    for line in finished.record.data_notes:
+    record = finished.record
+    if not (finished.manifest.suite or {}).get("data", {}).get("history"):
+        note(f"No history was given, so this run uses the embedded data: {record.source}.")
+    for line in record.data_notes:
         note(line)
-    for name, reason in finished.record.left_out.items():
+    if record.subject.fitted is not None:
+        note(record.subject.fitted.labeller_.sources())
+    for name, reason in record.left_out.items():
         note(f"Left out {name!r}: {reason}.")
     return _conclude(finished, strict)
 
@@ -61,7 +66,7 @@ def _conclude(finished: Run, strict: bool) -> Exit:
     say(f"{subject}: {overall.status}. {overall.reason}")
     for key, generator in finished.record.generators.items():
         if generator.error and not generator.crashed:
-            note(f"Warning: {key} cannot use this data. {generator.error}")
+            note(f"Warning: {key} cannot use this data, and is set aside. {generator.error}")
     for problem in finished.manifest.plugin_problems:
         note(f"Warning: {problem}")
     for error in finished.errors:

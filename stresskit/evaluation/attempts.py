@@ -1,13 +1,15 @@
 """Calls into a generator that hand back its failure, so that one generator cannot stop a run."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stresskit.errors import PluginError, StresskitError
 
 Answer = TypeVar("Answer")
+Arrays = dict[str, NDArray[Any]]
 Failure = StresskitError | PluginError
 """A refusal, which the user can put right, or a crash."""
 
@@ -18,6 +20,10 @@ def attempt(action: str, work: Callable[[], Answer]) -> Answer | Failure:
         return work()
     except (StresskitError, PluginError) as error:
         return error
+    except MemoryError:
+        return StresskitError(
+            f"Memory ran out while {action}. Use fewer paths or variables, or a shorter horizon."
+        )
     except Exception as error:
         return PluginError(f"The generator crashed while {action}: {error!r}")
 

@@ -12,7 +12,7 @@ from stresskit.data.labels import Labeller, Measures
 from stresskit.data.variables import Variable
 from stresskit.evaluation.context import Context
 from stresskit.evaluation.results import Outcome
-from stresskit.evaluation.yardstick import reorder
+from stresskit.evaluation.scales import reorder
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class ScenarioCase:
 
     @classmethod
     def drawn(cls, context: Context, generator: str, scenario: str) -> "ScenarioCase":
-        paths, names = context.paths(generator, scenario), context.yardstick().names
+        paths, names = context.paths(generator, scenario), context.scales().names
         values = reorder(paths.values, paths.variables, names)
         return cls(scenario, values, context.history[names], context.labeller())
 

@@ -13,12 +13,13 @@ from stresskit.evaluation.validator import planned_checks, result_of, run_valida
 from stresskit.expressions.derivation import understand
 from stresskit.generators.base import Generator
 from stresskit.generators.paths import FORECAST
+from stresskit.generators.protocols import NotOffered
 from stresskit.limits import MAX_CELLS_IN_A_RUN
 from stresskit.registry import PluginKind, installed
 from stresskit.runs.inputs import Inputs
 from stresskit.runs.provenance import input_hashes, provenance
 from stresskit.runs.record import GeneratorRecord, RunRecord
-from stresskit.runs.suite import Suite
+from stresskit.runs.suite import DEFAULT_GENERATORS, Suite
 from stresskit.scenarios.design import DesignResult, run_design
 from stresskit.workers import Workers
 
@@ -34,6 +35,9 @@ def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> Run
         seed=suite.run.seed,
         n_paths=suite.run.paths,
         schedule=suite.backtest,
+        material=suite.run.material,
+        challengers_named="generators" in suite.written
+        and list(suite.generators)[1:] != list(DEFAULT_GENERATORS[1:]),
         workers=workers,
         cache=cache,
     )
@@ -47,10 +51,11 @@ def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> Run
         for name, key in workers.track(checks, "Validating", len(checks))
     ]
     hashes |= input_hashes(design.sources if design else (), suite.folder)
+    fitted = {key: record.fitted for key, record in generators.items() if record.fitted is not None}
     return RunRecord(
         history=inputs.history,
         results=results,
-        provenance=provenance(suite.resolved(), hashes, _plugins_used(suite), suite.run.seed),
+        provenance=provenance(suite.resolved(), hashes, _plugins_used(suite), suite.run.seed, fitted),
         source=inputs.source,
         held_out=inputs.held_out,
         variables=inference.variables,
@@ -106,7 +111,10 @@ def _sampled(key: str, suite: Suite, context: Context, scenarios: Sequence[str])
         record = replace(
             record, fitted=fitted, description=answer_of(attempt("describing itself", fitted.describe))
         )
-        record.paths[FORECAST] = context.paths(key)
+        try:
+            record.paths[FORECAST] = context.paths(key)
+        except NotOffered as absence:
+            record.unavailable[FORECAST] = str(absence)
         for scenario in scenarios:
             try:
                 record.paths[scenario] = context.paths(key, scenario)
@@ -131,10 +139,10 @@ def _design(
         design = run_design(suite.design, *arguments, scenarios=[name for name in paths if name != FORECAST])
     except PluginError as error:
         return None, [f"The scenario design failed. {error}"]
-    # The checks, the fans and the path files follow an overlay.
+    context.designed = dict(design.samples)
+    # The fans and the path files follow an overlay.
     for name in paths.keys() & design.samples.keys():
         paths[name] = design.samples[name]
-        context.replace_paths(context.subject, None if name == FORECAST else name, paths[name])
     return design, []
 
 

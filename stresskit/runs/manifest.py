@@ -10,7 +10,8 @@ from pydantic import field_validator
 from stresskit.errors import StresskitError
 from stresskit.exhibits import Data
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
+_ADDED_IN = {"assumptions": 2, "pretrained_until": 2}
 
 
 class StoredFile(Data):
@@ -70,6 +71,10 @@ class Provenance(Data):
     packages: dict[str, str] = {}
     plugins: list[PluginVersion] = []
     plugin_problems: list[str] = []
+    assumptions: dict[str, dict[str, float]] = {}
+    """By generator, the hand-set numbers that the suite changed."""
+    pretrained_until: dict[str, str] = {}
+    """By generator, the last period that its pre-trained weights saw."""
 
 
 class Manifest(Provenance, StoredFile):
@@ -95,5 +100,6 @@ class Manifest(Provenance, StoredFile):
         return outputs
 
     def sealed(self) -> Self:
-        content = self.model_dump_json(exclude={"seal"}).encode()
+        later = {name for name, version in _ADDED_IN.items() if version > self.schema_version}
+        content = self.model_dump_json(exclude={"seal", *later}).encode()
         return self.model_copy(update={"seal": hashlib.sha256(content).hexdigest()})

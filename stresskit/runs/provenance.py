@@ -3,7 +3,7 @@
 import os
 import platform
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, requires, version
@@ -12,6 +12,7 @@ from typing import Any
 
 from stresskit.files import file_hash
 from stresskit.fingerprints import code_hash, fingerprint
+from stresskit.generators.base import Generator
 from stresskit.registry import DISTRIBUTION, PluginKind, installed
 from stresskit.runs.manifest import PluginVersion, Provenance
 
@@ -21,6 +22,7 @@ def provenance(
     inputs: dict[str, str],
     plugins: Iterable[tuple[PluginKind, str]],
     seed: int | None = None,
+    fitted: Mapping[str, Generator] | None = None,
 ) -> Provenance:
     """`inputs` is what `input_hashes` gave, and `plugins` holds the kind and name of each one used."""
     used = [installed().find(kind, name) for kind, name in dict.fromkeys(plugins)]
@@ -46,6 +48,20 @@ def provenance(
             for plugin in used
         ],
         plugin_problems=installed().problems,
+        assumptions={
+            key: changed
+            for key, generator in (fitted or {}).items()
+            if (
+                changed := {
+                    n: e.value for n, e in generator.assumptions_.entries.items() if e.value != e.default
+                }
+            )
+        },
+        pretrained_until={
+            key: str(generator.pretrained_until_)
+            for key, generator in (fitted or {}).items()
+            if generator.pretrained_until_ is not None
+        },
     )
 
 

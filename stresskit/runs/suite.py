@@ -11,14 +11,17 @@ from pydantic import BeforeValidator, Field, StrictInt
 from pydantic_core import to_jsonable_python
 
 from stresskit import limits
+from stresskit.assumptions import _leaves as leaves
 from stresskit.data.labels import LabelRule
 from stresskit.data.reading.options import ReadOptions
-from stresskit.errors import StresskitError
+from stresskit.errors import StresskitError, unknown_name
 from stresskit.evaluation.schedule import Schedule
 from stresskit.evaluation.validator import Validator
 from stresskit.files import read_toml
+from stresskit.fingerprints import files_at
 from stresskit.generators.base import Generator
-from stresskit.registry import PluginKind, built_in, make_generator, plugin_class
+from stresskit.generators.protocols import ReadsFiles, RunsCode
+from stresskit.registry import PluginKind, built_in, make_generator, plugin_class, share_assumptions
 from stresskit.runs.document.reporter import Reporter
 from stresskit.runs.framework import Framework, load_framework
 from stresskit.runs.provenance import path_from
@@ -58,6 +61,8 @@ class RunSettings(Settings):
     """For each generator and scenario."""
     scenarios: Names | None = None
     """By default, all that the generators know. The forecast is always drawn."""
+    material: Names | None = Field(default=None, min_length=1)
+    """The variables whose faults decide a verdict. By default, the core ones."""
     workers: StrictInt | None = Field(default=None, ge=1, le=256)
     dask: str | None = None
     cache: bool = True
@@ -68,6 +73,7 @@ class Sections(Settings):
     run: dict[str, Any] = {}
     variables: Tables = {}
     labels: dict[str, Any] | None = None
+    assumptions: dict[str, Any] = {}
     generators: Tables | None = None
     validators: Tables | None = None
     reporters: Tables | None = None
@@ -88,6 +94,8 @@ class Suite:
     run: RunSettings
     generators: dict[str, Generator]
     """Unfitted. The first is under validation."""
+    settings: Tables
+    """Each generator's, with paths as they were written."""
     plugins: dict[str, str]
     """The plugin behind each generator's key."""
     validators: dict[str, Validator]
@@ -100,19 +108,25 @@ class Suite:
 
     @property
     def files(self) -> list[Path]:
-        """The suite's own file, and those that its framework, validators and reporters read."""
+        """The suite's own file, and those that its generators, framework, validators and reporters read."""
         plugins = [*self.validators.values(), *self.reporters.values()]
         named = [path for plugin in plugins for path in _paths(plugin).values()]
+        for generator in self.generators.values():
+            named += files_at(generator.input_paths()) if isinstance(generator, ReadsFiles) else []
         if self.model.framework.endswith(".toml"):
             named.append(self.folder / self.model.framework)
         return [self.file, *named] if self.file else named
 
+    @property
+    def code(self) -> list[str]:
+        """The commands and the Python functions that it names, which a run executes."""
+        commands = [each.code_to_run() for each in self.generators.values() if isinstance(each, RunsCode)]
+        function = self.design and self.design.loss and self.design.loss.function
+        return [*commands, *([function] if function else [])]
+
     def resolved(self) -> dict[str, Any]:
         """Every setting that can change a result or a report, defaults included."""
-        generators = {
-            key: {"plugin": self.plugins[key], **generator.get_params(deep=False)}
-            for key, generator in self.generators.items()
-        }
+        generators = {key: {"plugin": self.plugins[key], **own} for key, own in self.settings.items()}
         tables = {
             "data": self.data,
             "run": self.run.model_dump(exclude={"workers", "dask", "cache"}),
@@ -164,13 +178,20 @@ def parse_suite(
     shared = {"variables": sections.variables or None, "labels": sections.labels, "random_state": run.seed}
     shared |= _common_horizon(written.get("run", {}), chosen)
     model = ModelRecord.parse(sections.model, "[model]")
+    unfitted = {key: _generator(key, shared | table) for key, table in chosen.items()}
+    _share_assumptions(sections.assumptions, list(unfitted.values()))
+    settings = {key: generator.get_params(deep=False) for key, generator in unfitted.items()}
+    for generator in unfitted.values():
+        if isinstance(generator, ReadsFiles):
+            generator.set_params(**generator.settings_from(folder))
     return Suite(
         written=written,
         folder=folder,
         file=file,
         data=DataSettings.parse(sections.data, "[data]"),
         run=run,
-        generators={key: _generator(key, shared | table) for key, table in chosen.items()},
+        generators=unfitted,
+        settings=settings,
         plugins={key: table.get("plugin", key) for key, table in chosen.items()},
         validators=configure("validator", Validator, sections.validators, folder),
         reporters=configure("reporter", Reporter, sections.reporters, folder),
@@ -224,6 +245,13 @@ def _generator(key: str, table: dict[str, Any]) -> Generator:
         return make_generator(table.get("plugin", key), **parameters)
     except StresskitError as error:
         raise StresskitError(f"In [generators.{key}]: {error}") from None
+
+
+def _share_assumptions(overrides: dict[str, Any], generators: Sequence[Generator]) -> None:
+    known = share_assumptions(overrides, generators)
+    for name, _ in leaves(overrides):
+        if name not in known:
+            raise unknown_name("assumption in [assumptions]:", name, known)
 
 
 def configure(

@@ -8,8 +8,26 @@ from stresskit.runs.audit.integrity import Verification, file_changes, seal_chan
 from stresskit.runs.manifest import Manifest, NewerFormat
 
 
-def verify(run: str | os.PathLike[str], rerun: bool = False, progress: bool = False) -> Verification:
-    """Check every file against the manifest. `rerun` also repeats the run and compares its numbers."""
+def verify(
+    run: str | os.PathLike[str], rerun: bool = False, progress: bool = False, *, trust: bool = False
+) -> Verification:
+    """Check every file of a run against its manifest.
+
+    Parameters
+    ----------
+    run : path
+        The folder that `run` or `check` wrote.
+    rerun : bool
+        Also repeat the run, and compare its numbers.
+    progress : bool
+    trust : bool
+        Let the rerun execute the commands and the loss function that the folder names.
+
+    Returns
+    -------
+    Verification
+        With `passed`, `problems` and `notes`.
+    """
     folder = Path(run)
     if not folder.is_dir():
         raise StresskitError(f"{folder} is not a folder. Give the folder that a run wrote.")
@@ -26,6 +44,6 @@ def verify(run: str | os.PathLike[str], rerun: bool = False, progress: bool = Fa
     if rerun and not problems:
         from stresskit.runs.audit.rerun import reproduce  # A plain check starts without pandas.
 
-        repeated = reproduce(folder, manifest, progress)
+        repeated = reproduce(folder, manifest, progress, trust)
         return Verification(repeated.problems, notes + repeated.notes)
     return Verification(problems, notes)
