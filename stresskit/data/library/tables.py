@@ -131,7 +131,8 @@ def _anchored(
     index = pd.PeriodIndex(part.path.index)
     if options.start is not None:
         return part.cut_after(span(options.start).asfreq(index.freqstr, how="start") - 1)
-    if part.context is not None:
+    # A table with a row for every fifth year, as climate scenarios have, holds no history.
+    if part.context is not None or part.path.isna().all(axis=1).mean() > 0.5:
         return part
     for history in histories:
         end = history.frame.index[-1]
