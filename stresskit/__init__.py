@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from stresskit.data.library.files import read_scenario, read_scenarios
     from stresskit.data.reading import read_history
     from stresskit.expressions.conditions import Condition
+    from stresskit.generators.attribution import explain
     from stresskit.generators.base import Generator
     from stresskit.generators.paths import Paths
     from stresskit.generators.responses import responses
@@ -32,6 +33,7 @@ __all__ = [
     "TableGenerator",
     "check",
     "compare",
+    "explain",
     "hookimpl",
     "load",
     "make_generator",
@@ -55,6 +57,7 @@ _HOMES = {
     "TableGenerator": "generators.table",
     "check": "runs.check",
     "compare": "runs.audit.comparison",
+    "explain": "generators.attribution",
     "hookimpl": "hookspecs",
     "load": "registry",
     "make_generator": "registry",

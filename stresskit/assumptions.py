@@ -8,7 +8,7 @@ That one is named `shocks.okun`.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from math import isfinite
 from numbers import Real
@@ -33,6 +33,8 @@ class Assumptions:
     """The hand-set numbers in force. `assumptions["shocks.okun"]` is a value; `entries` holds them all."""
 
     entries: Mapping[str, Assumption]
+    consulted: set[str] = field(default_factory=set, compare=False, repr=False)
+    """The names that have been looked up. The others cannot have shaped a result."""
 
     @classmethod
     def read(cls, files: Iterable[Path], overrides: Mapping[str, Any] | None = None) -> "Assumptions":
@@ -40,7 +42,7 @@ class Assumptions:
         entries = {name: entry for file in files for name, entry in _defaults(file).items()}
         if not isinstance(overrides, Mapping | None):
             raise BadSetting("`assumptions` maps the names of hand-set numbers to other values.")
-        for name, value in _leaves(overrides or {}):
+        for name, value in leaves(overrides or {}):
             if name not in entries:
                 raise unknown_name("assumption", name, entries)
             if not isinstance(value, Real) or isinstance(value, bool) or not isfinite(value):
@@ -49,12 +51,13 @@ class Assumptions:
         return cls(entries)
 
     def __getitem__(self, name: str) -> float:
+        self.consulted.add(name)
         return self.entries[name].value
 
 
 @cache
 def _defaults(file: Path) -> dict[str, Assumption]:
-    found = dict(_leaves(read_toml(file)))
+    found = dict(leaves(read_toml(file)))
     names = [key.removesuffix(".value") for key in found if key.endswith(".value")]
     return {
         name: Assumption(found[f"{name}.value"], found[f"{name}.value"], found[f"{name}.reason"])
@@ -62,9 +65,10 @@ def _defaults(file: Path) -> dict[str, Assumption]:
     }
 
 
-def _leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The values of nested tables, by dotted name."""
     for key, value in table.items():
         if isinstance(value, Mapping):
-            yield from _leaves(value, f"{prefix}{key}.")
+            yield from leaves(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import pluggy
 
 from stresskit import hookspecs
-from stresskit.assumptions import _leaves as leaves
+from stresskit.assumptions import leaves
 from stresskit.errors import PluginError, StresskitError, unknown_name
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ def share_assumptions(overrides: Mapping[str, Any] | None, generators: Iterable[
     """Give each generator those of `overrides` that it has, under its own. Returns all their names."""
     known: list[str] = []
     for generator in generators:
-        names = generator._read_assumptions().entries
+        names = generator.read_assumptions().entries
         if shared := {name: value for name, value in leaves(overrides or {}) if name in names}:
             generator.set_params(assumptions=shared | dict(leaves(generator.assumptions or {})))
         known += names

@@ -201,7 +201,7 @@ class Context:
     def labeller(self) -> Labeller:
         """The label rule of the generator under validation, on the variables of the scales."""
         subject, scales = self._unfitted[self.subject], self.scales()
-        rule = LabelRule.of(subject.labels, subject._read_assumptions())
+        rule = LabelRule.of(subject.labels, subject.read_assumptions())
         return Labeller.of(rule, scales.variables, self.history[scales.names])
 
     def episodes(self) -> list[Episode]:

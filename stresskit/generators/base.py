@@ -265,7 +265,7 @@ class Generator(BaseEstimator):  # type: ignore[misc]
     @classmethod
     def restored(cls, record: Mapping[str, Any], arrays: Mapping[str, Floats]) -> Self:
         generator, structure = cls(**record["settings"]), Structure.restored(record, arrays)
-        generator.assumptions_ = generator._read_assumptions()
+        generator.assumptions_ = generator.read_assumptions()
         coordinates = Coordinates(structure.core_variables)
         basis = Basis(coordinates, np.array(record["kept"]), arrays["center"], arrays["loading"])
         gaps = under("gaps.", arrays)
@@ -357,7 +357,8 @@ class Generator(BaseEstimator):  # type: ignore[misc]
             ruled=parsed(self.labeller_.rule.rules.get(scenario or "", [])),
         )
 
-    def _read_assumptions(self) -> Assumptions:
+    def read_assumptions(self) -> Assumptions:
+        """The hand-set numbers of the host and the subclass, with this estimator's overrides."""
         return Assumptions.read([*_HOST_ASSUMPTIONS, *self.assumption_files], self.assumptions)
 
     def _adopt(
@@ -383,7 +384,7 @@ class Generator(BaseEstimator):  # type: ignore[misc]
     def _fit_in_place(self, X: Any, y: Any, library: Library | None, context: Any) -> None:
         self.rng_: np.random.Generator = np.random.default_rng(checks.seed(self.random_state))
         self.notes_: list[str] = []
-        self.assumptions_ = self._read_assumptions()
+        self.assumptions_ = self.read_assumptions()
         prepare = self._prepare_history if isinstance(X, pd.DataFrame) else self._prepare_windows
         training = prepare(X, y, library, context)
         self._adopt_scenarios(scenario_support(training, self.labeller_, self.learns_labels))

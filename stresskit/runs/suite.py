@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, StrictInt
 from pydantic_core import to_jsonable_python
 
 from stresskit import limits
-from stresskit.assumptions import _leaves as leaves
+from stresskit.assumptions import leaves
 from stresskit.data.labels import LabelRule
 from stresskit.data.reading.options import ReadOptions
 from stresskit.errors import StresskitError, unknown_name
