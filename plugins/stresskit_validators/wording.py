@@ -1,17 +1,27 @@
 """How the validators put numbers and doubts into words."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stresskit.api.validators import WORST_FIRST, Finding, Interval, Outcome, Status, threshold
+from stresskit.api import Variable, listed
+from stresskit.api.validators import (
+    WORST_FIRST,
+    Finding,
+    Interval,
+    Outcome,
+    Status,
+    moves_in_percent,
+    threshold,
+)
 from stresskit.exhibits import Cell, Exhibit, Numbers, Table
 
 MAX_ROWS = 20
+MOST_NAMED = 5
 
 _SEVERITY: dict[Status, Literal["high", "low"]] = {"fail": "high", "pass": "low"}
 
@@ -24,13 +34,47 @@ class Concern:
     text: str
     evidence: str
     action: str
+    restricts: bool = False
+    """Whether it limits a use without counting against the model."""
+    variables: Collection[str] = ()
+    """Those that it is about, if it is about some and not others."""
+
+    def weighed(self, material: Collection[str] | None) -> "Concern":
+        """A fault in variables that are not material is a remark. If grave, it limits their use."""
+        if material is None or not self.variables or not set(self.variables).isdisjoint(material):
+            return self
+        evidence = f"{self.evidence} No material variable is affected."
+        return replace(
+            self, status="pass", evidence=evidence, restricts=self.restricts or self.status == "fail"
+        )
+
+
+def about(
+    found: Mapping[str, str], material: Collection[str], status: Status, text: str, action: str
+) -> Iterator[Concern]:
+    """A concern for the material variables in `found`, and one for the rest.
+
+    `found` holds each variable's evidence. Their names take the place of the last `{}` in `text`.
+    """
+    before, _, after = text.rpartition("{}")
+    chosen = set(material)
+    for is_material in (True, False):
+        if names := [name for name in found if (name in chosen) == is_material]:
+            evidence = " ".join(f"{name}: {found[name]}." for name in names[:MOST_NAMED])
+            yield Concern(
+                status, before + listed(names, MOST_NAMED) + after, evidence, action, variables=names
+            )
 
 
 def conclude(
-    headline: str, concerns: Iterable[Concern], metrics: Mapping[str, Any], exhibits: Iterable[Exhibit]
+    headline: str,
+    concerns: Iterable[Concern],
+    metrics: Mapping[str, Any],
+    exhibits: Iterable[Exhibit],
+    material: Collection[str] | None = None,
 ) -> Outcome:
     """The outcome whose status is that of the gravest concern, and whose summary names it."""
-    found = sorted(concerns, key=lambda concern: WORST_FIRST.index(concern.status))
+    found = sorted((c.weighed(material) for c in concerns), key=lambda c: WORST_FIRST.index(c.status))
     gravest = [concern.text for concern in found if concern.status != "pass"]
     return Outcome(
         status=found[0].status if found else "pass",
@@ -39,7 +83,11 @@ def conclude(
         exhibits=list(exhibits),
         findings=[
             Finding(
-                severity=_SEVERITY.get(c.status, "medium"), text=c.text, evidence=c.evidence, action=c.action
+                severity=_SEVERITY.get(c.status, "medium"),
+                text=c.text,
+                evidence=c.evidence,
+                action=c.action,
+                restricts=c.restricts,
             )
             for c in found
         ],
@@ -78,6 +126,19 @@ def span(interval: Interval, form: str = ".2f") -> str:
     return f"{interval.low:{form}} to {interval.high:{form}}"
 
 
+def in_units(variable: Variable, change: float) -> tuple[float, str]:
+    """One of `Scales.changes` as people state it, with its unit."""
+    if moves_in_percent(variable):
+        return 100 * math.expm1(min(change, 5_000) / 100), "%"
+    return change, "points"
+
+
+def signed(variable: Variable, change: float) -> str:
+    """Such as "+3.1%" or "-0.4 points"."""
+    size, unit = in_units(variable, change)
+    return f"{round(size, 1) + 0.0:+,.1f}{' ' * (unit != '%')}{unit}"
+
+
 def weakest_first(badness: ArrayLike) -> list[int]:
     """The order in which to show variables: their own, unless they are too many for the page."""
     order = np.argsort(-np.nan_to_num(np.asarray(badness, float), nan=-np.inf), kind="stable").tolist()
@@ -85,7 +146,7 @@ def weakest_first(badness: ArrayLike) -> list[int]:
 
 
 def variable_table(
-    title: str, columns: list[str], rows: list[list[Cell]], badness: ArrayLike, note: str
+    title: str, columns: list[str], rows: list[list[Cell]], badness: ArrayLike, note: str, annex: bool = False
 ) -> Table:
     """A table with a row for each variable. The page shows the weakest, and the workbook all."""
     return Table(
@@ -94,4 +155,5 @@ def variable_table(
         rows=[rows[row] for row in weakest_first(badness)],
         note=note + " The weakest variables come first." * (len(rows) > MAX_ROWS),
         rows_on_page=MAX_ROWS,
+        annex=annex,
     )

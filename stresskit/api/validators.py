@@ -11,7 +11,7 @@ from stresskit.evaluation.intervals import Interval, ratio_interval, share_inter
 from stresskit.evaluation.replay import Replay, replay
 from stresskit.evaluation.results import Finding, Outcome, Status
 from stresskit.evaluation.rolling import EXACT, Backtest
-from stresskit.evaluation.scales import Scales
+from stresskit.evaluation.scales import Scales, moves_in_percent
 from stresskit.evaluation.scores import squared_distances
 from stresskit.evaluation.statistics import (
     correlate_columns,
@@ -54,6 +54,7 @@ __all__ = [
     "correlation_matrix",
     "log_change",
     "mean_of",
+    "moves_in_percent",
     "outliers",
     "quantiles_of",
     "ranks",

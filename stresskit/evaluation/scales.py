@@ -9,6 +9,7 @@ import pandas as pd
 from stresskit.arrays import Floats
 from stresskit.data.growth import log_change
 from stresskit.data.history import periods_per_year
+from stresskit.data.seasons import SeasonalFactors
 from stresskit.data.variables import Variable
 from stresskit.evaluation.statistics import correlate_columns, ranks
 from stresskit.expressions.derivation import understand
@@ -28,7 +29,11 @@ class Scales:
         self.names = [variable.name for variable in self.variables]
         self.periods_per_year = periods_per_year(training.index)
         self.coordinates = Coordinates(self.variables)
-        values = understood.history.to_numpy(float)
+        self.identities = understood.identities
+        self.seasons = SeasonalFactors.fit(understood.history, self.variables)
+        self.history = self.seasons.adjusted_table(understood.history)
+        """The training rows of these variables, without their seasons. Every scale is measured on it."""
+        values = self.history.to_numpy(float)
         encoded = self.coordinates.encode(values)
         order = ranks(encoded)
         self.persistent = correlate_columns(order[1:], order[:-1]) > PERSISTENT
@@ -40,6 +45,10 @@ class Scales:
     def link(self, values: Floats) -> Floats:
         """The scoring scale: 100·log for indices and prices, the published units for the rest."""
         return self.coordinates.link(values)
+
+    def adjusted(self, values: Floats, periods: pd.Index) -> Floats:
+        """Values `(..., periods, variables)` in the history's units, without their seasons."""
+        return self.seasons.adjusted(values, periods, self.names) if self.seasons.variables else values
 
     def stationary(self, values: Floats) -> Floats:
         """The model's series, or their changes where they are persistent. The first two rows are dropped."""
@@ -55,17 +64,23 @@ class Scales:
 
 
 def changes(variables: Sequence[Variable], periods_per_year: int, linked: Floats, start: Floats) -> Floats:
+    """`Scales.changes`, for any variables."""
     points = np.array([1.0 if variable.logged else variable.point for variable in variables])
     moved: Floats = (linked - start) / points
     for i, variable in enumerate(variables):
         if compounds(variable):
-            moved[..., i] = log_change(variable, linked[..., i], 0.0, periods_per_year)
+            moved[..., i] = log_change(variable, linked[..., i], start[i], periods_per_year)
     return moved
 
 
 def compounds(variable: Variable) -> bool:
     """Whether a growth rate is read as the level that it implies. Inflation is read as a rate."""
     return variable.kind == "growth_rate" and variable.role != "inflation" and variable.category != "prices"
+
+
+def moves_in_percent(variable: Variable) -> bool:
+    """Whether `changes` gives 100·log for it, as opposed to points."""
+    return variable.logged or variable.is_logarithm or compounds(variable)
 
 
 def reorder(values: Floats, names: Sequence[str], wanted: Sequence[str]) -> Floats:
