@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -196,7 +196,10 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         """
         self._check_fitted()
         checks.paths_in_memory(n, self.horizon_ * len(self.variables_))
-        return self._sampler(n, scenario, history, given, conditions, random_state, shocks, policy).all()
+        paths = self._sampler(n, scenario, history, given, conditions, random_state, shocks, policy).all()
+        asked = {"scenario": scenario, "history": history, "given": given, "shocks": shocks, "policy": policy}
+        request = {name: value for name, value in asked.items() if value is not None}
+        return replace(paths, request=request | {"conditions": parsed(conditions)})
 
     def sample_batches(
         self,

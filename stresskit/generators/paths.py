@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from html import escape
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -64,6 +64,8 @@ class Paths:
     notes : list of str
     conditions : tuple
         The ranges that every path was selected for, the scenario's rule included.
+    request : mapping
+        The arguments of `sample` that say which paths these are, so that they can be drawn again.
     """
 
     values: Floats
@@ -75,6 +77,7 @@ class Paths:
     notes: list[str] = field(default_factory=list)
     conditions: tuple[PathCondition, ...] = ()
     making: Making | None = None
+    request: Mapping[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.values)
