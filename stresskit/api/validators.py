@@ -4,7 +4,7 @@ from stresskit.data.growth import log_change
 from stresskit.data.history import as_period
 from stresskit.data.inference.names import read_names
 from stresskit.data.quality import OUTLIER_SCORE, Outlier, outliers
-from stresskit.evaluation.attempts import answer_of, seed_for
+from stresskit.evaluation.attempts import Arrays, answer_of, seed_for
 from stresskit.evaluation.cases import ScenarioCase
 from stresskit.evaluation.context import Context, Fit
 from stresskit.evaluation.intervals import Interval, ratio_interval, share_interval
@@ -25,20 +25,24 @@ from stresskit.evaluation.statistics import (
 from stresskit.evaluation.validator import Validator, threshold
 from stresskit.evaluation.verdicts import WORST_FIRST
 from stresskit.evaluation.yardstick import Yardstick, reorder
-from stresskit.generators.protocols import HasLatent, LatentCodes
+from stresskit.generators.outside import distinct_sample
+from stresskit.generators.protocols import HasLatent, HasNetwork, LatentCodes, NotOffered
 from stresskit.generators.support import Support
 
 __all__ = [
     "EXACT",
     "OUTLIER_SCORE",
     "WORST_FIRST",
+    "Arrays",
     "Backtest",
     "Context",
     "Finding",
     "Fit",
     "HasLatent",
+    "HasNetwork",
     "Interval",
     "LatentCodes",
+    "NotOffered",
     "Outcome",
     "Outlier",
     "Replay",
@@ -52,6 +56,7 @@ __all__ = [
     "as_period",
     "correlate_columns",
     "correlation_matrix",
+    "distinct_sample",
     "log_change",
     "mean_of",
     "moves_in_percent",

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import Field
 
 from stresskit.evaluation.results import Finding, Outcome, Result, Section, Threshold, Use
+from stresskit.generators.protocols import NotOffered
 from stresskit.settings import Settings
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def planned_checks(validators: Mapping[str, Validator], context: "Context") -> l
 
 
 def run_validator(name: str, validator: Validator, context: "Context", key: str) -> Result:
-    """Run one validator on one generator. A crash becomes the status `error`."""
+    """Run one validator on one generator. A crash becomes `error`, and what it lacks `skipped`."""
     return result_of(name, validator, key, lambda: validator.check(context, key))
 
 
@@ -74,6 +75,8 @@ def result_of(name: str, validator: Validator, key: str, check: Callable[[], Out
         outcome = check()
         if not isinstance(outcome, Outcome):
             raise TypeError(f"it returned {type(outcome).__name__} in place of an Outcome")
+    except NotOffered as reason:
+        outcome = Outcome(status="skipped", summary=str(reason))
     except Exception as error:
         outcome = _crashed(validator.title or name, error)
     return Result(
