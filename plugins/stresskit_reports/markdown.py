@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import assert_never
 
-from stresskit.api.reporters import CSS_FAMILIES, TEXT, Grid, Reporter, atomic_write, model
+from stresskit.api.reporters import Grid, Reporter, atomic_write, model
 
 _MARKUP = re.compile(
     r"""[\\`*\[\]|\#$~@]
@@ -28,7 +28,7 @@ class Markdown(Reporter):
             "\n".join(map(_contents_line, document.contents)),
             *map(_block, document.body),
         ]
-        texts = {folder / _file(figure): _standalone(figure.svg) for figure in document.figures}
+        texts = {folder / _file(figure): figure.svg for figure in document.figures}
         texts[folder / "report.md"] = "\n\n".join(parts)
         for path, text in texts.items():
             with atomic_write(path) as temporary:
@@ -83,11 +83,6 @@ def _stack(*parts: str) -> str:
 
 def _file(figure: model.NumberedFigure) -> str:
     return f"figures/figure-{figure.number:02}.svg"
-
-
-def _standalone(svg: str) -> str:
-    """A file has only its reader's typefaces, and in a wide one the labels would collide."""
-    return svg.replace(CSS_FAMILIES, f"'{TEXT}', Calibri, Arial", 1)
 
 
 def _bold(text: str) -> str:

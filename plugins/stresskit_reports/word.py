@@ -2,30 +2,21 @@
 
 import io
 import re
-import uuid
 import zipfile
 from datetime import datetime
 from pathlib import Path
 
 import docx
 from docx.document import Document as WordFile
-from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
-from docx.opc.packuri import PackURI
-from docx.opc.part import Part
 from docx.oxml import parse_xml
 from docx.oxml.xmlchemy import BaseOxmlElement
 from PIL import Image
 
-from stresskit.api.reporters import Document, NumberedFigure, Reporter, atomic_write, typefaces
-from stresskit_reports.fonts import cut_down
+from stresskit.api.reporters import Document, NumberedFigure, Reporter, atomic_write, printable
 from stresskit_reports.theme import template
 from stresskit_reports.typesetting import typeset
 
 _PIXELS_PER_INCH = 180
-_WESTERN = (*range(0x20, 0x180), *range(0x370, 0x460), *range(0x2010, 0x2216))
-"""Latin, Greek, Cyrillic and punctuation. Word finds a typeface of its own for anything else."""
-_FONT_KEY = uuid.UUID("5d1c8a52-7b3e-4f60-9a47-2c6e0b91d384")
-_FONT_TYPE = "application/vnd.openxmlformats-officedocument.obfuscatedFont"
 _UNWANTED_PARTS = ("/fontTable", "/stylesWithEffects", "/thumbnail")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -39,9 +30,8 @@ class Word(Reporter):
             figure.number: file.part.get_or_add_image(_picture(png))
             for figure, png in zip(document.figures, _rasterise(document.figures), strict=True)
         }
-        _fill(file.styles.element, "styles.xml", typeface=typefaces.TEXT)
+        _fill(file.styles.element, "styles.xml", typeface="Calibri")
         _fill(file.settings.element, "settings.xml")
-        _embed_typeface(file.part)
         _fill(file.element.body, "body.xml", document=document, pictures=pictures)
         footer = file.sections[0].footer
         footer.is_linked_to_previous = False
@@ -76,23 +66,8 @@ def _fill(element: BaseOxmlElement, name: str, **values: object) -> None:
     element[:] = list(parse_xml(_legal(template(f"word/{name}").render(values))))
 
 
-def _embed_typeface(document: Part) -> None:
-    """The column widths and the one-page summary depend on it, and few readers have it installed."""
-    faces = {"Regular": typefaces.FAMILIES[typefaces.TEXT], "Bold": typefaces.HEAVY}
-    key = f"{{{_FONT_KEY}}}".upper()
-    listing = template("word/fonts.xml").render(typeface=typefaces.TEXT, styles=faces, key=key)
-    font_table = Part(PackURI("/word/fontTable.xml"), CONTENT_TYPE.WML_FONT_TABLE, listing.encode())
-    for style, path in faces.items():
-        data = cut_down(path, _WESTERN)
-        # The format masks a font's first 32 bytes with its key.
-        masked = bytes(a ^ b for a, b in zip(data, 2 * _FONT_KEY.bytes[::-1], strict=False)) + data[32:]
-        font = Part(PackURI(f"/word/fonts/{style.lower()}.odttf"), _FONT_TYPE, masked)
-        font_table.load_rel(RELATIONSHIP_TYPE.FONT, font, style)
-    document.relate_to(font_table, RELATIONSHIP_TYPE.FONT_TABLE)
-
-
 def _legal(text: str) -> str:
-    return _NOT_XML.sub(lambda match: typefaces.printable(match[0]), text)
+    return _NOT_XML.sub(lambda match: printable(match[0]), text)
 
 
 def _rasterise(figures: list[NumberedFigure]) -> list[bytes]:

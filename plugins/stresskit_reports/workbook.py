@@ -2,6 +2,8 @@
 
 import io
 import math
+import re
+import textwrap
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,9 @@ _WIDEST = 70
 _LINE = 15
 _TALLEST = 409
 _HEADER_ROW = 3
+_LONGEST_NAME = 31
+_NOT_IN_A_NAME = re.compile(r"[][:*?/\\'\"\x00-\x1f\ufffe-\U0010ffff]")
+_LOOSE_END = re.compile(r"([ ,;(]+(a|an|and|at|by|for|from|in|of|on|the|to|with)?)+$")
 
 
 class Workbook(Reporter):
@@ -25,8 +30,9 @@ class Workbook(Reporter):
 
     def write(self, document: model.Document, folder: Path) -> list[Path]:
         numbered = [b for b in document.blocks if isinstance(b, model.NumberedTable | model.NumberedFigure)]
-        sheets = {block.label: _tabular(block.exhibit) for block in numbered}
-        sheets |= {f"Evidence {n}": _tabular(exhibit) for n, exhibit in enumerate(document.evidence, start=1)}
+        exhibits = {block.label: block.exhibit for block in numbered}
+        exhibits |= {f"Evidence {n}": exhibit for n, exhibit in enumerate(document.evidence, start=1)}
+        sheets = {label: _tabular(exhibit) for label, exhibit in exhibits.items()}
 
         buffer = io.BytesIO()
         with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
@@ -35,7 +41,8 @@ class Workbook(Reporter):
             writer = _Writer(book)
             writer.add("Summary", _summary(document))
             index = writer.add("Contents", _contents(document, sheets))
-            for row, (name, table) in enumerate(sheets.items(), start=_HEADER_ROW + 1):
+            for row, (label, table) in enumerate(sheets.items(), start=_HEADER_ROW + 1):
+                name = _sheet_name(label, table.title)
                 index.write_url(row, 0, f"internal:'{name}'!A1", string=name)
                 writer.add(name, table)
         path = folder / "report.xlsx"
@@ -94,6 +101,15 @@ class _Writer:
         return [(math.ceil(length / width), row) for row, length in lengths.items() if length > width]
 
 
+def _sheet_name(label: str, title: str) -> str:
+    """Table 3 is "T3", followed by as much of its title as Excel allows."""
+    kind, number = label.split()
+    prefix = f"{kind[0]}{number} "
+    words = " ".join(_NOT_IN_A_NAME.sub(" ", title.replace("'", "’")).split())
+    first, *rest = textwrap.wrap(words, _LONGEST_NAME - len(prefix), break_on_hyphens=False) or [kind]
+    return prefix + (_LOOSE_END.sub("", first) if rest else first)
+
+
 def _summary(document: model.Document) -> Table:
     rows = [row for block in document.summary for row in _summary_rows(block)]
     return Table(
@@ -121,9 +137,12 @@ def _contents(document: model.Document, sheets: dict[str, Table]) -> Table:
             current = f"{block.number} {block.text}"
         elif isinstance(block, model.NumberedTable | model.NumberedFigure):
             sections[block.label] = current
-    rows: list[list[Cell]] = [[name, table.title, sections.get(name)] for name, table in sheets.items()]
+    rows: list[list[Cell]] = [
+        [_sheet_name(label, table.title), label, table.title, sections.get(label)]
+        for label, table in sheets.items()
+    ]
     note = "Tables and figures are numbered as in the report. The evidence sheets are in this workbook only."
-    return Table(title="Contents", note=note, columns=["Sheet", "Title", "Section"], rows=rows)
+    return Table(title="Contents", note=note, columns=["Sheet", "Number", "Title", "Section"], rows=rows)
 
 
 def _tabular(exhibit: Exhibit) -> Table:

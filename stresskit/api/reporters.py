@@ -1,7 +1,7 @@
 """What a reporter plugin uses."""
 
-from stresskit.charts import style, typefaces
-from stresskit.charts.typefaces import CSS_FAMILIES, TEXT, printable
+from stresskit.charts import style
+from stresskit.charts.typefaces import font_files, printable
 from stresskit.files import atomic_write
 from stresskit.runs.document import model
 from stresskit.runs.document.grids import Grid, worded
@@ -9,16 +9,14 @@ from stresskit.runs.document.model import Document, NumberedFigure
 from stresskit.runs.document.reporter import Reporter
 
 __all__ = [
-    "CSS_FAMILIES",
-    "TEXT",
     "Document",
     "Grid",
     "NumberedFigure",
     "Reporter",
     "atomic_write",
+    "font_files",
     "model",
     "printable",
     "style",
-    "typefaces",
     "worded",
 ]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stresskit.charts.typefaces import BOLD_WEIGHT, FAMILIES
+from stresskit.charts.typefaces import BOLD_WEIGHT
 
 INK = "#1c2530"
 MUTED = "#5b6672"
@@ -24,10 +24,9 @@ WIDTH = 6.7
 """Inches: the text width of an A4 page."""
 TALLEST = 8.4
 """Inches: what a page leaves for a figure beside its heading and caption."""
-FONT_SIZE = 8.0
+FONT_SIZE = 7.0
 
 RC: dict[Any, Any] = {
-    "font.family": list(FAMILIES),
     "font.size": FONT_SIZE,
     "text.color": INK,
     "text.parse_math": False,
@@ -40,7 +39,7 @@ RC: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
-    "axes.titlesize": 8.5,
+    "axes.titlesize": 7.0,
     "axes.titleweight": BOLD_WEIGHT,
     "axes.titley": 1.0,
     "axes.titlepad": 6,

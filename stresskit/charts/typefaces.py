@@ -1,54 +1,85 @@
-"""The typefaces of charts and documents, which come from installed packages and not from the system."""
+"""The typefaces of charts and documents: matplotlib's own DejaVu Sans, and the system's for other scripts."""
 
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 import matplotlib
-from matplotlib.font_manager import fontManager, get_font, ttfFontProperty
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.font_manager import FontEntry
+from matplotlib.ft2font import FT2Font
 
-BOLD_WEIGHT = 600
-TEXT = "Source Sans Pro"
+from stresskit.arrays import Integers
 
-
-def _packaged(package: str, name: str) -> Path:
-    return Path(str(files(package))) / name
-
-
-BOLD = _packaged("font_source_sans_pro", "files/SourceSansPro-Semibold.ttf")
-HEAVY = _packaged("font_source_sans_pro", "files/SourceSansPro-Bold.ttf")
-FAMILIES = {
-    TEXT: _packaged("font_source_sans_pro", "files/SourceSansPro-Regular.ttf"),
-    "DejaVu Sans": Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"),  # Symbols, Arabic, Hebrew
-    "Noto Sans CJK JP": _packaged("noto_cjk_sans_otc", "NotoSansCJK-Regular.ttc"),  # Chinese and Korean too
-    "Noto Sans Thai": _packaged("fontpkg_noto_sans_thai", "files/NotoSansThai[wdth,wght].ttf"),
-    "Noto Sans Devanagari": _packaged(
-        "fontpkg_noto_sans_devanagari", "files/NotoSansDevanagari[wdth,wght].ttf"
-    ),
-}
-"""In order of preference."""
-CSS_FAMILIES = ", ".join(f"'{family}'" for family in FAMILIES)
+BOLD_WEIGHT = 700
+_BUNDLED = Path(matplotlib.get_data_path(), "fonts", "ttf")
 
 
-@cache
-def register() -> None:
-    """Make the typefaces known to matplotlib, which logs a warning for any that lacks a bold."""
-    for family, path in FAMILIES.items():
-        bold = ttfFontProperty(get_font(BOLD if family == TEXT else path))
-        fontManager.ttflist.append(replace(bold, name=family, weight=BOLD_WEIGHT))
-        fontManager.addfont(path)
+@dataclass(frozen=True, eq=False)
+class Typeface:
+    entry: FontEntry
+    codes: Integers
+    """The characters that it has."""
+
+    @classmethod
+    def load(cls, file: str | Path) -> "Typeface":
+        font = FT2Font(str(file))
+        return cls(font_manager.ttfFontProperty(font), np.fromiter(font.get_charmap(), np.int64))
 
 
-@cache
-def family_of(character: str) -> str | None:
-    """The first typeface that has the character."""
-    code = ord(character)
-    return next((family for family, path in FAMILIES.items() if get_font(path).get_char_index(code)), None)
+def font_families(text: str) -> list[str]:
+    """The typefaces that `text` needs, in order of preference. matplotlib is told of them."""
+    return [_registered(typeface) for typeface in _needed(text)]
+
+
+def font_files(text: str) -> list[Path]:
+    """The files of the typefaces that `text` needs, in regular and bold."""
+    return [*(Path(typeface.entry.fname) for typeface in _needed(text)), _BUNDLED / "DejaVuSans-Bold.ttf"]
 
 
 def printable(text: str) -> str:
     """The text with any character that no typeface has spelt as its code point, so that none is lost."""
     if text.isascii() and text.isprintable():
         return text
-    return "".join(c if c == "\n" or (c >= " " and family_of(c)) else f"[U+{ord(c):04X}]" for c in text)
+    return "".join(c if c == "\n" or _typeface_of(c) else f"[U+{ord(c):04X}]" for c in text)
+
+
+def _needed(text: str) -> list[Typeface]:
+    return list(dict.fromkeys([_dejavu(), *filter(None, map(_typeface_of, sorted(set(text))))]))
+
+
+@cache
+def _typeface_of(character: str) -> Typeface | None:
+    if character < " " or "\x7f" <= character <= "\x9f":
+        return None
+    if ord(character) in _dejavu().codes:
+        return _dejavu()
+    return next((typeface for typeface in _on_the_system() if ord(character) in typeface.codes), None)
+
+
+@cache
+def _dejavu() -> Typeface:
+    return Typeface.load(_BUNDLED / "DejaVuSans.ttf")
+
+
+@cache
+def _on_the_system() -> list[Typeface]:
+    """Upright, regular and sans-serif ones first. A "last resort" has only a box for every character."""
+    found = []
+    for file in sorted(font_manager.findSystemFonts()):
+        with suppress(OSError, RuntimeError, ValueError):  # Damaged, or of pictures only.
+            found.append(Typeface.load(file))
+    usable = [each for each in found if "lastresort" not in each.entry.name.casefold().replace(" ", "")]
+    return sorted(
+        usable, key=lambda t: (t.entry.style != "normal", t.entry.weight != 400, "Sans" not in t.entry.name)
+    )
+
+
+@cache
+def _registered(typeface: Typeface) -> str:
+    """matplotlib's own list may be older than the typeface, and it warns of a weight that is absent."""
+    if typeface is not _dejavu():
+        font_manager.fontManager.ttflist += [replace(typeface.entry, weight=w) for w in (400, BOLD_WEIGHT)]
+    return typeface.entry.name

@@ -5,7 +5,9 @@ import pytest
 from pydantic import ValidationError
 
 from stresskit.charts import draw, style, to_svg
+from stresskit.charts.typefaces import printable
 from stresskit.exhibits import Band, Chart, HeatMap, Panel, Series, Table
+from tests.charts.fixtures import system_typeface  # noqa: F401
 from tests.runs.document.records import AWKWARD
 
 
@@ -20,16 +22,20 @@ def words(exhibit):
 
 @pytest.mark.filterwarnings("error")
 def test_markup_and_other_scripts_stay_text_and_have_glyphs(caplog):
-    names = [*AWKWARD, "_hidden", '1.23456 id="x"']
+    names = [*AWKWARD[:-1], "ว่าง बे", "_hidden", '1.23456 id="x"']
     panels = [Panel(title=name, series=[Series(name=name, x=[1, 2], y=[1, 2])]) for name in names]
     for start in range(0, len(names), 2):
         shown = words(Chart(title="t", panels=panels[start : start + 2]))
-        assert all(shown.count(name) == 2 for name in names[start : start + 2])
+        assert all(shown.count(printable(name)) == 2 for name in names[start : start + 2])
     assert not caplog.records
 
 
-def test_a_character_without_a_glyph_is_spelt_out():
-    assert "a[U+10900][U+0007]" in words(chart(title="a\U00010900\x07"))
+@pytest.mark.filterwarnings("error")
+def test_a_character_comes_from_the_system_or_is_spelt_out(system_typeface, caplog):  # noqa: F811
+    exhibit = chart(title=f"a{system_typeface}\U00010900\x07")
+    assert f"a{system_typeface}[U+10900][U+0007]" in words(exhibit)
+    assert draw(exhibit)._repr_png_()
+    assert not caplog.records
 
 
 def test_the_drawing_ignores_and_keeps_the_callers_matplotlib_settings():

@@ -5,7 +5,7 @@
 #let hairline = 0.5pt + colour("grid")
 
 #set document(title: data.title)
-#set text(font: data.families, size: 10pt, fill: colour("ink"), lang: "en")
+#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10.5pt, fill: colour("ink"), lang: "en")
 #set par(leading: 0.56em, spacing: 1.1em)
 #set list(marker: text(fill: colour("accent"), [•]), spacing: 0.7em, body-indent: 0.6em)
 #set page(
@@ -108,7 +108,7 @@
 // The summary keeps to one page, in smaller type if it has much to say.
 #layout(room => {
   let fits(size) = measure(first-page(size), width: room.width).height <= room.height
-  let size = (10pt, 9.5pt, 9pt, 8.5pt).find(fits)
+  let size = (10.5pt, 10pt, 9.5pt, 9pt, 8.5pt).find(fits)
   first-page(if size == none { 8pt } else { size })
 })
 #if not data.brief { pagebreak() }

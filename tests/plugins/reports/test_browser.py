@@ -29,7 +29,6 @@ FLAGS = [
 PROBE = """<iframe src="report.html" style="height: 900px"></iframe><pre></pre><script>
 onload = async () => {
   const frame = document.querySelector("iframe"), page = frame.contentDocument;
-  await page.fonts.ready;
   const all = selector => [...page.querySelectorAll(selector)];
   const spills = [390, 900, 1400].map(width => {
     frame.style.width = width + "px";
@@ -39,7 +38,6 @@ onload = async () => {
     spills,
     text: page.body.innerText,
     scripts: all("script").length,
-    fonts: [...page.fonts].map(font => [font.family, font.status]),
     heights: all("svg").map(svg => svg.getBoundingClientRect().height),
     cut: all("svg text").filter(text => {
       const inner = text.getBoundingClientRect(), outer = text.ownerSVGElement.getBoundingClientRect();
@@ -51,7 +49,7 @@ onload = async () => {
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="no Chromium on PATH")
-def test_the_page_renders_with_its_own_typefaces_at_any_width(tmp_path):
+def test_the_page_renders_at_any_width(tmp_path):
     document = build_document(awkward_record())
     Html().write(document, tmp_path)
     (tmp_path / "probe.html").write_text(PROBE)
@@ -66,7 +64,5 @@ def test_the_page_renders_with_its_own_typefaces_at_any_width(tmp_path):
 
     assert seen["spills"] == [False, False, False]
     assert seen["scripts"] == 0 and all(name in seen["text"] for name in AWKWARD)
-    assert {status for _, status in seen["fonts"]} == {"loaded"}
-    assert any("CJK" in family for family, _ in seen["fonts"])
     assert len(seen["heights"]) == len(document.figures) and min(seen["heights"]) > 100
     assert seen["cut"] == []

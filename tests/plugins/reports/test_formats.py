@@ -1,6 +1,5 @@
 """Each format is read back with a library that did not write it."""
 
-import io
 import re
 import zipfile
 from dataclasses import replace
@@ -10,9 +9,9 @@ import docx
 import openpyxl
 import pypdf
 import pytest
-from fontTools.ttLib import TTFont
 from markdown_it import MarkdownIt
 
+from stresskit.api.reporters import printable
 from stresskit.exhibits import Chart, Panel, Series, Table
 from stresskit.runs.document.build import build_document
 from stresskit.runs.document.model import NumberedFigure, NumberedTable, Paragraph
@@ -21,6 +20,7 @@ from stresskit_reports.markdown import Markdown
 from stresskit_reports.pdf import Pdf
 from stresskit_reports.word import Word
 from stresskit_reports.workbook import Workbook
+from tests.charts.fixtures import system_typeface  # noqa: F401
 from tests.runs.document.records import AWKWARD, awkward_record, finding, result, us_record
 
 REPORTERS = {"html": Html, "md": Markdown, "pdf": Pdf, "docx": Word, "xlsx": Workbook}
@@ -84,6 +84,7 @@ def test_every_format_has_every_caption_and_keeps_names_as_text(document, folder
     labels = [block.label for block in (*document.tables, *document.figures)]
     titles = [block.exhibit.title for block in document.tables if "ว" not in block.exhibit.title]
     for expected in [*readable, *labels, *titles, "The model failed the validation"]:
+        expected = printable(expected) if suffix == "pdf" else expected
         assert "".join(expected.split()) in text
 
 
@@ -126,14 +127,15 @@ def test_markdown_keeps_a_paragraph_that_starts_like_markup(document, tmp_path, 
     assert " ".join(text.split()) in page_of(path).texts
 
 
-def test_the_pdf_embeds_a_typeface_for_each_script_and_spells_out_the_rest(folder):
-    fonts = {
-        font.get_object()["/BaseFont"]
-        for page in pypdf.PdfReader(folder / "report.pdf").pages
-        for font in page["/Resources"]["/Font"].values()
-    }
-    assert all(any(script in font for font in fonts) for script in ("CJK", "Thai", "Devanagari"))
-    assert "bell[U+0007][U+10900]" in text_of(folder / "report.pdf")
+def test_the_pdf_takes_a_script_from_the_system_and_spells_out_what_no_typeface_has(
+    document,
+    tmp_path,
+    system_typeface,  # noqa: F811
+):
+    title = f"a{system_typeface}\x07\U00010900"
+    figure = NumberedFigure(1, Chart(title="t", panels=[Panel(title=title, series=[])]))
+    (path,) = Pdf().write(replace(document, summary=[], body=[Paragraph(title), figure]), tmp_path)
+    assert text_of(path).count(f"a{system_typeface}[U+0007][U+10900]") == 2
 
 
 def test_the_summary_keeps_to_one_page_however_much_went_wrong(tmp_path):
@@ -166,16 +168,6 @@ def test_word_has_real_headings_tables_and_pictures(document, folder):
     assert any(table.cell(1, 0).text == AWKWARD[0] for table in file.tables)
 
 
-def test_word_embeds_a_typeface_that_its_key_unmasks(folder):
-    with zipfile.ZipFile(folder / "report.docx") as archive:
-        key = re.search(r'fontKey="{(.*?)}"', archive.read("word/fontTable.xml").decode())[1]
-        font = bytearray(archive.read("word/fonts/regular.odttf"))
-    mask = bytes.fromhex(key.replace("-", ""))
-    for index in range(32):
-        font[index] ^= mask[15 - index % 16]
-    assert {ord("a"), ord("−"), ord("я")} <= set(TTFont(io.BytesIO(font)).getBestCmap())
-
-
 def test_the_workbook_has_unrounded_numbers_and_no_formulas_or_outside_links(document, folder):
     cells = cells_of(folder / "report.xlsx")
     assert 0.123456789 in [cell.value for cell in cells]
@@ -185,7 +177,11 @@ def test_the_workbook_has_unrounded_numbers_and_no_formulas_or_outside_links(doc
 
 def test_the_workbook_has_the_numbers_behind_a_fan(document, folder):
     figure = next(f for f in document.figures if f.exhibit.title == "Forecast paths")
-    rows = list(openpyxl.load_workbook(folder / "report.xlsx")[figure.label].iter_rows(values_only=True))
+    rows = list(
+        openpyxl.load_workbook(folder / "report.xlsx")[f"F{figure.number} Forecast paths"].iter_rows(
+            values_only=True
+        )
+    )
     last = dict(zip(rows[3], next(row for row in rows if row[:2] == (AWKWARD[1], "2011Q1")), strict=True))
     quantiles = awkward_record().subject.paths["forecast"].quantiles()[AWKWARD[1]].iloc[-1]
     assert (last["90% band, lower"], last["Median"]) == pytest.approx((quantiles[0.05], quantiles[0.5]))
@@ -198,5 +194,21 @@ def test_the_workbook_keeps_rows_that_the_page_leaves_out_and_points_that_share_
     blocks = [NumberedTable(1, long), NumberedFigure(1, Chart(title="Dots", panels=[Panel(series=[points])]))]
     (path,) = Workbook().write(replace(document, summary=[], body=blocks, evidence=[]), tmp_path)
     book = openpyxl.load_workbook(path)
-    assert [cell.value for cell in book["Table 1"]["A"][4:]] == [1, 2, 3]
-    assert [cell.value for cell in book["Figure 1"]["C"][4:]] == [6, 7]
+    assert [cell.value for cell in book["T1 Long"]["A"][4:]] == [1, 2, 3]
+    assert [cell.value for cell in book["F1 Dots"]["C"][4:]] == [6, 7]
+
+
+def test_sheets_are_named_after_their_titles_as_far_as_excel_allows(document, tmp_path):
+    titles = [
+        "Peak to trough in each of the scenarios",
+        "a/b: [c]*?\\ 'd'",
+        "a/b: [c]*?\\ 'd'",
+        "😀" * 40,
+        "x" * 40,
+    ]
+    blocks = [NumberedTable(n, Table(title=t, columns=["n"], rows=[[n]])) for n, t in enumerate(titles, 1)]
+    (path,) = Workbook().write(replace(document, summary=[], body=blocks, evidence=[]), tmp_path)
+    book = openpyxl.load_workbook(path)
+    names = ["T1 Peak to trough in each", "T2 a b c ’d’", "T3 a b c ’d’", "T4 Table", "T5 " + "x" * 28]
+    assert book.sheetnames == ["Summary", "Contents", *names]
+    assert [cell.hyperlink.location for cell in book["Contents"]["A"][4:]] == [f"'{n}'!A1" for n in names]
