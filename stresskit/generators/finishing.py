@@ -1,4 +1,4 @@
-"""From the core's paths to the user's: the layers, then exact equalities, then the identities."""
+"""From the core's paths to the user's: any shocks, the layers, exact equalities, and the identities."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from stresskit.expressions.identities import Identities
 from stresskit.expressions.origin import Origin
 from stresskit.expressions.projection import Projection
 from stresskit.generators.layers import Restorer
+from stresskit.generators.shocking import Shocker
 
 
 @runtime_checkable
@@ -56,6 +57,14 @@ class Finisher:
     primary: Sequence[int]
     """Where their result goes among the user's columns."""
     reconciler: Reconciler
+    shocker: Shocker | None = None
+
+    @property
+    def last(self) -> Reconciler:
+        """What finished paths keep. Shocks that come on top of what is given leave only the identities."""
+        if self.shocker is not None and self.shocker.moves_given:
+            return Reconciler(self.reconciler.origin, self.reconciler.identities)
+        return self.reconciler
 
     @property
     def noise_size(self) -> int:
@@ -68,7 +77,7 @@ class Finisher:
         )
 
     def rough(self, core: Floats, noise: Floats) -> Floats:
-        """Paths in all the user's columns, before equalities are exact. It may be `core` itself."""
+        """Paths in all the user's columns, before shocks and exact equalities. It may be `core` itself."""
         values, used = core, 0
         for restorer in self.restorers:
             values = restorer(values, noise[:, used : used + restorer.noise_size])
@@ -79,5 +88,18 @@ class Finisher:
         whole[..., self.primary] = values
         return whole
 
+    def shocked(self, core: Floats, noise: Floats) -> Floats:
+        """The same after the shocks. The layers see the shocked core, with the same noise."""
+        if (shocker := self.shocker) is None:
+            return self.rough(core, noise)
+        settle = self.reconciler.nearly if shocker.moves_given else self.reconciler.derived
+        before = settle(self.rough(core.copy(), noise))
+        deviations = shocker.deviations(before)
+        values = self.rough(shocker.core.moved(core, deviations), noise)
+        own = [self.reconciler.origin.positions[variable.name] for variable in shocker.own.variables]
+        if own:
+            values[..., own] = shocker.own.moved(before[..., own], deviations)
+        return values
+
     def __call__(self, core: Floats, noise: Floats) -> Floats:
-        return self.reconciler(self.rough(core, noise))
+        return self.last(self.shocked(core, noise))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stresskit.arrays import Floats
+from stresskit.arrays import Booleans, Floats
 from stresskit.assumptions import Assumptions
 from stresskit.data.labels import Labeller
 from stresskit.errors import StresskitError
@@ -22,10 +22,12 @@ from stresskit.generators.given import Demands, Given
 from stresskit.generators.paths import Making, PathCondition, Paths
 from stresskit.generators.sampling import PILOT, RARE, Candidates, Sampler
 from stresskit.generators.selection import CoreRule, Nearness, Rule, Selection
+from stresskit.generators.shocking import Shocker, pointer_to_shocks
 from stresskit.generators.structure import Structure
 from stresskit.notes import ExtrapolationNote, GivenNote
 from stresskit.prose import listed, spoken
-from stresskit.shocks.narrative import Policy, Shocks
+from stresskit.shocks.narrative import Narrative, Policy, Shocks, stated_narrative
+from stresskit.shocks.transmission import Transmission
 from stresskit.statespace.constraints import Held
 from stresskit.statespace.coordinates import Coordinates
 from stresskit.statespace.source import Source
@@ -53,8 +55,8 @@ class Offer:
     selects: bool
     notes: Sequence[str]
     forecast: Callable[[], Floats]
-    assumptions: Assumptions | None = None
-    ruled: Sequence[PathCondition] = ()
+    assumptions: Assumptions
+    ruled: Sequence[PathCondition]
     """The conditions by which `labels.rules` defines the scenario."""
 
 
@@ -68,9 +70,7 @@ def build_sampler(
     shocks: Shocks | None = None,
     policy: Policy | None = None,
 ) -> Sampler:
-    if shocks or policy:
-        raise NotImplementedError
-    return _Request(offer, seed).sampler(n, given, [*conditions, *offer.ruled])
+    return Request(offer, seed).sampler(n, given, conditions, stated_narrative(shocks, policy))
 
 
 def parsed(conditions: Any) -> list[PathCondition]:
@@ -80,7 +80,7 @@ def parsed(conditions: Any) -> list[PathCondition]:
     return [Condition.parse_text(each) if isinstance(each, str) else each for each in listing]
 
 
-class _Request:
+class Request:
     def __init__(self, offer: Offer, seed: np.random.SeedSequence) -> None:
         self.offer, self.structure, self.seed = offer, offer.structure, seed
         self.rng = np.random.default_rng(seed.spawn(1)[0])
@@ -98,31 +98,73 @@ class _Request:
             making=Making(self.origin, Reconciler(self.origin, structure.identities), structure.seasons),
         )
 
-    def sampler(self, n: int, given: Given | None, conditions: Sequence[PathCondition]) -> Sampler:
-        demands, ranges = Demands(self.template), self._derived_bounds()
+    def sampler(
+        self, n: int, given: Given | None, conditions: Sequence[PathCondition], story: Narrative | None
+    ) -> Sampler:
+        demands, ranges, outcomes = Demands(self.template), self._derived_bounds(), []
         demands.add_given(given)
-        for condition in conditions:
+        for place, condition in enumerate([*conditions, *self.offer.ruled]):
             if isinstance(condition, Condition) and condition.is_target:
                 demands.add_target(condition)
+            elif story is not None and not story.moves_given and place < len(conditions):
+                outcomes.append(condition)
             else:
                 ranges.append(condition)
         outputs = self.structure.identities.outputs
         targets = [*demands.targets, *demands.cells_as_targets(outputs)]
         cells = np.where([name in outputs for name in self.origin.names], np.nan, demands.cells)
         is_conditional = bool(targets) or not np.isnan(cells).all()
-        source, finisher, nearness = self.offer.source, self._finisher(cells), list[Nearness]()
+        source, finisher, nearness = self.offer.source, self.finisher(cells), list[Nearness]()
         if is_conditional:
             source, finisher, nearness = self._conditioned(finisher, cells, targets, n)
             finisher = replace(finisher, reconciler=replace(finisher.reconciler, given=demands.cells))
-        making = Making(self.origin, finisher.reconciler, self.structure.seasons)
+        settled = self._settled(cells, targets, finisher.reconciler.projection)
+        if story is not None:
+            finisher = replace(finisher, shocker=self.shocker(story, settled))
+            self.template.notes.extend(finisher.shocker.notes(outcomes))
+        else:
+            self.template.notes.extend(pointer_to_shocks(self.origin.variables, settled))
+        making = Making(self.origin, finisher.last, self.structure.seasons)
         template = replace(self.template, conditions=tuple(ranges), making=making)
-        selection = Selection(
-            template, finisher, ranges, nearness, reads_satellites=self._reads_satellites([*ranges, *targets])
-        )
+        reads = self._reads_satellites([*ranges, *outcomes, *targets])
+        selection = Selection(template, finisher, ranges, nearness, outcomes=outcomes, reads_satellites=reads)
         pilot = cache(lambda: Candidates.drawn(source, selection.noise_size, PILOT, self.rng))
         selection = self._with_rule(selection, pilot, may_yield=self._sets_labels(cells, targets))
+        if story is not None:  # What a path met before the shocks, it may not meet after them.
+            kept = (*self._derived_bounds(), *outcomes)
+            selection = replace(selection, template=replace(selection.template, conditions=kept))
         width = len(self.structure.core_variables)
         return Sampler(source, selection, pilot, n, width, is_conditional, self.seed, self.rng)
+
+    def shocker(self, story: Narrative, settled: Booleans) -> Shocker:
+        offer, structure = self.offer, self.structure
+        transmission = Transmission(
+            story,
+            structure.history,
+            structure.variables,
+            structure.identities.derived,
+            [variable.name for variable in structure.core_variables],
+            offer.horizon,
+            offer.assumptions,
+            offer.forecast,
+        )
+        return Shocker(transmission, structure, self.template.periods, settled, self._derived_bounds())
+
+    def _settled(
+        self, cells: Floats, targets: Sequence[Condition], projection: Projection | None
+    ) -> Booleans:
+        """The cells `(H, D)` that are given, or that an equality reads."""
+        settled, origin = ~np.isnan(cells), self.origin
+        read = np.zeros_like(settled)
+        if projection is not None:
+            tangent = projection.tangent()
+            read[:, [origin.positions[name] for name in tangent.names]] = tangent.slopes.any(axis=0)
+        for target in targets:
+            behind = self.structure.identities.behind(target.quantity.variables(origin.names))
+            columns = [origin.positions[name] for name in behind - self.structure.identities.derived]
+            if not (is_smooth(target, origin) and (settled | read)[:, columns].any()):
+                settled[:, columns] = True
+        return settled | read
 
     def _reads_satellites(self, conditions: Sequence[PathCondition]) -> bool:
         if not all(isinstance(condition, Condition) for condition in conditions):
@@ -155,7 +197,7 @@ class _Request:
     def _inward(self, values: Floats, names: Sequence[str]) -> list[pd.DataFrame]:
         return self.structure.inward(pd.DataFrame(values, self.template.periods, list(names)))
 
-    def _finisher(self, cells: Floats) -> Finisher:
+    def finisher(self, cells: Floats) -> Finisher:
         layers = list(self.structure.layers.values())
         given = self._inward(cells, self.origin.names) if layers else []
         restorers = [

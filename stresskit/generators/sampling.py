@@ -98,7 +98,7 @@ class Sampler:
                     [noise[:, :tried], standard_normal(rng, len(core), finisher.noise_size - tried)]
                 )
             with single_threaded():
-                values = finisher(core, noise)
+                values = self.selection.finished(core, noise)
             yield rows, values
 
     def _shortfalls(self, tried: Candidates) -> Floats:
@@ -182,6 +182,8 @@ class Sampler:
 
     def _paths(self, draws: Draws, probability: float) -> Paths:
         diagnostics, notes = dict(self.template.diagnostics), list(self.template.notes)
+        if (shocker := self.selection.finisher.shocker) is not None:
+            diagnostics |= shocker.diagnostics(draws.values)
         # The chance of lying near a target says nothing, since the nearness is arbitrary.
         if self.selection and not self.selection.nearness:
             diagnostics["probability"] = probability

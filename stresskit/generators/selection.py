@@ -9,6 +9,7 @@ from scipy.special import log_ndtr
 
 from stresskit.arrays import Floats
 from stresskit.data.labels import Labeller
+from stresskit.errors import StresskitError
 from stresskit.expressions.conditions import Condition
 from stresskit.generators.finishing import Finisher
 from stresskit.generators.paths import PathCondition, Paths
@@ -71,6 +72,8 @@ class Selection:
     ranges: Sequence[PathCondition] = ()
     nearness: Sequence[Nearness] = ()
     rule: CoreRule | None = None
+    outcomes: Sequence[PathCondition] = ()
+    """Ranges that hold after the shocks. The rest hold before them."""
     reads_satellites: bool = True
     """If not, they are drawn only for the paths that are kept, and have no part in which those are."""
 
@@ -80,11 +83,12 @@ class Selection:
         return self.finisher if self.reads_satellites else self.finisher.without_satellites()
 
     def __bool__(self) -> bool:
-        return bool(self.ranges or self.nearness or self.rule)
+        return bool(self.ranges or self.nearness or self.rule or self.outcomes)
 
     def __str__(self) -> str:
         rule = [f"the rule for {self.rule.scenario}"] if self.rule else []
-        return " and ".join(map(str, [*self.ranges, *(each.target for each in self.nearness), *rule]))
+        targets = [each.target for each in self.nearness]
+        return " and ".join(map(str, [*self.ranges, *self.outcomes, *targets, *rule]))
 
     @property
     def noise_size(self) -> int:
@@ -104,4 +108,19 @@ class Selection:
             if self.ranges and reconciler.projection and (close := sum(near, np.zeros(len(core))) == 0).any():
                 values[close] = reconciler.nearly(values[close])
             rows += [*near, *(condition.shortfall(paths) for condition in self.ranges)]
+        if self.outcomes:
+            paths = replace(self.template, values=self.tried.last.nearly(self.tried.shocked(core, noise)))
+            rows += [condition.shortfall(paths) for condition in self.outcomes]
         return np.array(rows)
+
+    def finished(self, core: Floats, noise: Floats) -> Floats:
+        values, shocker = self.finisher(core, noise), self.finisher.shocker
+        if shocker is not None and shocker.bounds:
+            paths = replace(self.template, values=values)
+            met = np.all([bound.shortfall(paths) == 0 for bound in shocker.bounds], axis=0)
+            if met.mean() < 0.5:
+                broken = next(bound for bound in shocker.bounds if bound.shortfall(paths).any())
+                raise StresskitError(f"The shocks break the bound {broken} in most paths. Make them smaller.")
+            # Drawing again would part every later path from its unshocked twin.
+            values[~met] = values[met][: (~met).sum()]
+        return values

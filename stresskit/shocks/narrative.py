@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ FACTOR_OF = {
     "exchange_rate": "currency",
     "currency": "currency",
 }
-"""Each shock's own variable. `exchange_rate` is as the table quotes it; `currency` rises when it is stronger."""
+"""Each shock's own variable. `exchange_rate` is as the table quotes it; a higher `currency` is stronger."""
 
 
 class Shock(Settings):
@@ -125,6 +125,10 @@ class Narrative(Settings):
 Shocks = Narrative | Mapping[str, Any] | str | os.PathLike[str]
 
 
+def is_narrative(name: str) -> bool:
+    return name in READY or name.lower().endswith(".toml")
+
+
 def narrative(source: Shocks, /, *, folder: str | os.PathLike[str] = ".", **changes: Any) -> Narrative:
     """A ready narrative, one from a file, or one made of shocks.
 
@@ -149,7 +153,7 @@ def narrative(source: Shocks, /, *, folder: str | os.PathLike[str] = ".", **chan
         stated = {"shocks": _located(source, Path(folder))}
     elif isinstance(source, str | os.PathLike):
         file = READY.get(os.fspath(source), Path(folder, source))
-        if file.suffix.lower() != ".toml":
+        if not is_narrative(os.fspath(source)):
             if source in FACTOR_OF:
                 raise BadSetting(f"Give the shock a size, as in {{{source!r}: 1.0}}.")
             raise unknown_name("narrative", source, READY)
@@ -174,3 +178,12 @@ def _located(shocks: Mapping[str, Any], folder: Path) -> dict[str, Shock]:
         name: shock.model_copy(update={key: str(folder / file) for key, file in shock.files.items()})
         for name, shock in parsed.items()
     }
+
+
+def stated_narrative(shocks: Shocks | None, policy: Policy | None) -> Narrative | None:
+    """From the arguments of `sample`. Without shocks, policy has nothing to respond to."""
+    if policy not in (None, *get_args(Policy)):
+        raise unknown_name("policy", policy, get_args(Policy))
+    if shocks is None or (isinstance(shocks, Mapping) and not shocks):
+        return None
+    return narrative(shocks, policy=policy)
