@@ -49,23 +49,23 @@ class Attribution:
     parts: dict[str, Floats]
     paths: Paths
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self, variables: Sequence[str] = ()) -> pd.DataFrame:
         """A row for each variable and period, a column for each part, and their sum as `Path`."""
-        index = pd.MultiIndex.from_product(
-            [self.paths.variables, self.paths.periods], names=["variable", "period"]
-        )
-        frame = pd.DataFrame({part: values.T.ravel() for part, values in self.parts.items()}, index)
+        names = self._chosen(variables)
+        index = pd.MultiIndex.from_product([names, self.paths.periods], names=["variable", "period"])
+        columns = [self.paths.origin.positions[name] for name in names]
+        frame = pd.DataFrame({part: values.T[columns].ravel() for part, values in self.parts.items()}, index)
         return frame.assign(**{PATH: frame.sum(axis=1)})
 
     def table(self, variables: Sequence[str] = ()) -> Table:
         """The same as an exhibit, for some variables or for all."""
-        frame = self.to_frame().loc[self._chosen(variables)]
+        frame = self.to_frame(variables)
         rows = [[name, str(period), *values] for (name, period), *values in frame.itertuples()]
         return Table(title=self._title, columns=["Variable", "Period", *frame], rows=rows, note=ORDER_NOTE)
 
     def chart(self, variables: Sequence[str] = ()) -> Chart:
         """Each part as a bar, and the path's change from the jump-off as a line."""
-        frame, x, panels = self.to_frame(), [str(period) for period in self.paths.periods], []
+        frame, x, panels = self.to_frame(variables), [str(period) for period in self.paths.periods], []
         for name in self._chosen(variables):
             own = frame.xs(name)
             bars = [

@@ -16,7 +16,7 @@ from stresskit.data.inference import infer_variables
 from stresskit.data.seasons import SeasonalFactors
 from stresskit.data.unit_names import unit_of
 from stresskit.data.variables import Variable
-from stresskit.errors import StresskitError
+from stresskit.errors import StresskitError, unknown_name
 from stresskit.expressions.conditions import Condition
 from stresskit.expressions.expression import Expression
 from stresskit.expressions.origin import Origin
@@ -163,8 +163,13 @@ class Paths:
             raise StresskitError(f"{series[0]} has a value in several periods. Name one, or take its mean.")
         return pd.DataFrame(found).quantile(list(levels)).T
 
-    def by_year(self) -> pd.DataFrame:
+    def by_year(self, variables: Sequence[str] | None = None) -> pd.DataFrame:
         """Each year's median figure, as a supervisor states it: growth for a growth rate, else the mean.
+
+        Parameters
+        ----------
+        variables : sequence of str, optional
+            By default, all.
 
         Returns
         -------
@@ -174,14 +179,17 @@ class Paths:
         per_year = self.origin.periods_per_year
         years = [1970 + ordinal // per_year for ordinal in self.periods.asi8 if (ordinal + 1) % per_year == 0]
 
+        names = list(self.variables if variables is None else variables)
+        if unknown := [name for name in names if name not in self.origin.positions]:
+            raise unknown_name("variable", unknown[0], self.variables)
         figures = [
             [
                 np.median(Expression(f"{average_of(v)} in {year}").evaluate(self.origin, self.columns))
-                for v in self.origin.variables
+                for v in map(self.origin.variable, names)
             ]
             for year in years
         ]
-        return pd.DataFrame(figures, pd.Index(years, name="year"), self.variables, dtype=float)
+        return pd.DataFrame(figures, pd.Index(years, name="year"), names, dtype=float)
 
     def reconciled(self, values: Floats) -> Paths:
         """Other paths like these, such as their average, made to keep the same identities and equalities.

@@ -16,6 +16,7 @@ from stresskit.runs.manifest import Provenance
 from stresskit.settings import Settings
 
 if TYPE_CHECKING:
+    from stresskit.generators.attribution import Attribution
     from stresskit.generators.base import Generator
     from stresskit.generators.paths import Paths
     from stresskit.generators.support import Description
@@ -92,6 +93,8 @@ class RunRecord:
     not_run: list[str] = field(default_factory=list)
     """Installed validators that the suite left out."""
     design: DesignResult | None = None
+    attributions: dict[str, Attribution] = field(default_factory=dict)
+    """What makes the path of each named and designed scenario of the generator under validation."""
     errors: list[str] = field(default_factory=list)
     """One sentence for each crash of a generator or of the design. A validator's is among the results."""
     model: ModelRecord = field(default_factory=ModelRecord)

@@ -55,15 +55,11 @@ class Assessment:
     def of(cls, record: RunRecord) -> Self:
         subject = next(iter([*record.generators, *(result.generator for result in record.results)]), "")
         own = [result for result in record.results if result.generator == subject]
-        raised = sorted(_findings(record, own), key=lambda pair: SEVERITIES.index(pair[1].severity))
+        raised = sorted(
+            _findings(record, own), key=lambda pair: (SEVERITIES.index(pair[1].severity), pair[1].restricts)
+        )
         findings = [NumberedFinding(f"F{n}", *pair) for n, pair in enumerate(raised, start=1)]
         return cls(record, subject, own, verdicts(own, subject), findings)
-
-    def rivals(self, result: Result) -> list[Result]:
-        """The same test of the challengers."""
-        return [
-            r for r in self.record.results if r.validator == result.validator and r.generator != self.subject
-        ]
 
     def comparisons(self) -> list[Result]:
         """The tests that set the model against challengers."""
@@ -82,7 +78,10 @@ class Assessment:
         for status, wording in _RESTRICTIONS.items():
             if uses := [USES[use] for use, verdict in self.verdicts.uses.items() if verdict.status == status]:
                 yield wording.format(", or for ".join(uses))
-        if names := self.extrapolated():
+        limits = [item for item in self.findings if item.finding.restricts]
+        yield from (f"{item.finding.text} {item.finding.action} ({item.label})" for item in limits)
+        told = any(f.restricts for r in self.results if r.section == "scenarios" for f in r.findings)
+        if not told and (names := self.extrapolated()):
             yield (
                 f"The {listed(map(spoken, names))} {'scenario is' if len(names) == 1 else 'scenarios are'} "
                 "extrapolated: neither the history nor a library has an example. Have an expert review the "

@@ -1,7 +1,16 @@
 """Puts the chapters of a report in order."""
 
 from stresskit.prose import counted, listed
-from stresskit.runs.document import data, governance, paths, results, soundness, summary
+from stresskit.runs.document import (
+    attribution,
+    data,
+    governance,
+    held_out,
+    paths,
+    results,
+    soundness,
+    summary,
+)
 from stresskit.runs.document.assessment import Assessment
 from stresskit.runs.document.evidence import evidence
 from stresskit.runs.document.model import Document
@@ -50,13 +59,14 @@ def _validation(body: Outline, assessment: Assessment, fans: paths.Fans) -> None
 
     body.chapter("Outcomes analysis and benchmarks", "outcomes")
     results.tests_of(body, assessment, "outcomes", "No test compared the model's forecasts with outcomes.")
-    paths.held_out_section(body, record)
+    held_out.section(body, record)
 
     body.chapter("Generator diagnostics", "diagnostics")
     results.tests_of(body, assessment, "diagnostics", "No diagnostic test was run.")
 
     body.chapter("Scenarios", "scenarios")
     paths.scenario_sections(body, record, fans)
+    attribution.section(body, record)
     results.tests_of(body, assessment, "scenarios", "No test of the scenarios was run.")
     _design(body, record, overlays=False)
 
@@ -74,9 +84,23 @@ def _validation(body: Outline, assessment: Assessment, fans: paths.Fans) -> None
 
     body.chapter("Audit trail and sign-off", "audit")
     governance.audit_trail(body, record)
+    governance.software_section(body, record)
     governance.framework_map(body, record.framework)
     governance.sign_off(body)
-    paths.annex(body, record, fans)
+
+    if fans:
+        body.annex("The scenarios in full", "annex")
+        paths.annex(body, record, fans)
+        attribution.annex(body, record)
+    body.annex("Methods and further evidence", "methods")
+    data.tables_section(body, record)
+    soundness.generators_section(body, record)
+    results.test_details(body, assessment)
+    for part in record.design.parts if record.design else ():
+        if details := [exhibit for exhibit in part.exhibits if exhibit.annex]:
+            body.section(part.title)
+            for exhibit in details:
+                body.exhibit(exhibit)
 
 
 def _scope(body: Outline, assessment: Assessment) -> None:
@@ -99,7 +123,8 @@ def _design(body: Outline, record: RunRecord, overlays: bool) -> bool:
         body.section(part.title)
         body.text("\n\n".join(part.paragraphs))
         for exhibit in part.exhibits:
-            body.exhibit(exhibit)
+            if not exhibit.annex:
+                body.exhibit(exhibit)
     return bool(parts)
 
 
@@ -120,4 +145,8 @@ def _check(body: Outline, assessment: Assessment) -> None:
 
     body.chapter("Audit trail and sign-off", "audit")
     governance.audit_trail(body, record)
+    governance.software_section(body, record)
     governance.sign_off(body)
+
+    body.annex("Methods and further evidence", "methods")
+    results.test_details(body, assessment)

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from stresskit.data.history import periods_per_year
+from stresskit.data.unit_names import PERIOD_NAMES, unit_of
 from stresskit.data.variables import Variable
 from stresskit.exhibits import Cell
 from stresskit.prose import counted, listed, spoken, titled
@@ -11,13 +12,12 @@ from stresskit.runs.document.outline import Outline
 from stresskit.runs.document.results import tests_of
 from stresskit.runs.record import RunRecord
 
-_UNITS = {1: "year", 4: "quarter", 12: "month"}
 _TRANSFORMS = {"none": "none", "log": "log", "difference": "change", "log_difference": "change in log"}
 
 
 def span(periods: "pd.Index[pd.Period]") -> str:
     """Such as "2008Q1 to 2011Q1 (13 quarters)"."""
-    return f"{periods[0]} to {periods[-1]} ({counted(len(periods), _UNITS[periods_per_year(periods)])})"
+    return f"{periods[0]} to {periods[-1]} ({counted(len(periods), PERIOD_NAMES[periods_per_year(periods)])})"
 
 
 def data_chapter(outline: Outline, assessment: Assessment) -> None:
@@ -25,17 +25,12 @@ def data_chapter(outline: Outline, assessment: Assessment) -> None:
     outline.chapter("Data", "data")
     source(outline, record)
     outline.section("Variables")
-    roles = listed(f"{variable.name} for {variable.role}" for variable in record.variables if variable.role)
+    fitted = record.subject.fitted
     outline.text(
-        f"The model has {counted(len(record.variables), 'variable')}, and gives results in their own units."
-        + (f" The rule that labels scenarios reads {roles}." if roles else "")
+        f"The model has {counted(len(record.variables), 'variable')}, and gives results in their own units. "
+        + (fitted.labeller_.sources() if fitted else "")
     )
-    outline.table(
-        "Variables and how they are modelled",
-        ["Variable", "Kind", "Transform", "Bounds", "From", "Gaps"],
-        (_variable_row(variable, record.history[variable.name]) for variable in record.variables),
-        "Gaps are the periods that are missing since a variable's first observation.",
-    )
+    outline.bullets(map(str, fitted.identities_ if fitted else ()), "Identities that hold in every path")
     outline.bullets((f"{name}: {why}" for name, why in record.left_out.items()), "Columns left out")
     _episodes(outline, record)
     _library(outline, record)
@@ -57,7 +52,8 @@ def _variable_row(variable: Variable, values: "pd.Series[float]") -> list[Cell]:
     first = values.dropna().index[0]
     gaps = int(values.loc[first:].isna().sum())
     transform = f"spread over {variable.base}" if variable.base else _TRANSFORMS[variable.transform]
-    return [variable.name, spoken(variable.kind), transform, _bounds(variable), str(first), gaps]
+    unit = unit_of(variable, periods_per_year(values.index))
+    return [variable.name, spoken(variable.kind), unit, transform, _bounds(variable), str(first), gaps]
 
 
 def _bounds(variable: Variable) -> str | None:
@@ -112,11 +108,22 @@ def _library(outline: Outline, record: RunRecord) -> None:
         f"The library holds {counted(len(scenarios), 'designed scenario')} ({labels}). They show what a "
         "label means, not how likely it is. No fit uses one that jumps off after its own data ends."
     )
+
+
+def tables_section(outline: Outline, record: RunRecord) -> None:
+    """For the annex: every variable, and every table of the library."""
+    outline.section("Variables and the library" if record.library.scenarios else "Variables")
+    outline.table(
+        "Variables and how they are modelled",
+        ["Variable", "Kind", "Unit", "Transform", "Bounds", "From", "Gaps"],
+        (_variable_row(v, record.history[v.name]) for v in record.variables if v.name in record.history),
+        "Gaps are the periods that are missing since a variable's first observation.",
+    )
     outline.table(
         "Scenarios in the library",
         ["Scenario", "Label", "Jump-off", "Periods", "Variables"],
         (
             [s.name, titled(s.label), str(s.jump_off), len(s.path), int(s.path.notna().any().sum())]
-            for s in scenarios
+            for s in record.library
         ),
     )

@@ -8,6 +8,8 @@ from stresskit.exhibits import Cell, Exhibit, Table
 from stresskit.runs.document.assessment import Assessment
 from stresskit.runs.document.paths import Fans
 
+_MOST_EXPLAINED = 40
+
 
 def evidence(assessment: Assessment, fans: Fans) -> Iterator[Exhibit]:
     record, results = assessment.record, assessment.record.results
@@ -31,6 +33,8 @@ def evidence(assessment: Assessment, fans: Fans) -> Iterator[Exhibit]:
         yield _dated("Held-out actuals", record.held_out)
     for name, fan in fans.items():
         yield _quantiles(name, fan)
+    for found in record.attributions.values():
+        yield found.table(found.paths.variables[:_MOST_EXPLAINED])
     for result in results:
         if result.generator != assessment.subject:
             for exhibit in result.exhibits:

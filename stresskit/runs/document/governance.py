@@ -34,9 +34,8 @@ def monitoring_plan(outline: Outline, record: RunRecord) -> None:
     outline.chapter("Monitoring plan", "monitoring")
     outline.text(
         "Each time a new period is published, compare the actuals with the forecast stored in this run, "
-        "using the command “stresskit monitor”. Either trigger below sends the model back for review. "
-        "At any one check they would be breached by a correct model about "
-        f"{record.monitoring.false_alarm:.0%} of the time, or less."
+        "using the command “stresskit monitor”. A breach of any trigger below sends the model back for "
+        "review."
     )
     outline.table("Monitoring triggers", ["Trigger", "Breached when"], record.monitoring.triggers().items())
     outline.text(
@@ -45,7 +44,7 @@ def monitoring_plan(outline: Outline, record: RunRecord) -> None:
     )
 
 
-def audit_trail(outline: Outline, record: RunRecord) -> None:
+def software_section(outline: Outline, record: RunRecord) -> None:
     made = record.provenance
     outline.section("Third-party components", "components")
     packages = ", ".join(f"{name} {version}" for name, version in made.packages.items())
@@ -57,11 +56,14 @@ def audit_trail(outline: Outline, record: RunRecord) -> None:
         )
     rows = ([kind, ", ".join(names), package] for (kind, package), names in sources.items())
     outline.table("Plugins used", ["Kind", "Names", "Package"], rows)
+    outline.table("Input files", ["File", "SHA-256 begins"], ([n, h[:16]] for n, h in made.inputs.items()))
 
+
+def audit_trail(outline: Outline, record: RunRecord) -> None:
+    made = record.provenance
     outline.section("Run manifest", "manifest")
     facts = {"Run at": made.created, "Seed": made.seed, "Settings, SHA-256": made.settings_hash or None}
     outline.facts((label, str(value)) for label, value in facts.items() if value is not None)
-    outline.table("Input files", ["File", "SHA-256 begins"], ([n, h[:16]] for n, h in made.inputs.items()))
     outline.text(
         "The file manifest.json, beside this report, holds every setting and the hash of every plugin, "
         "model and output. “stresskit verify” finds any file that has changed since."

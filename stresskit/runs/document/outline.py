@@ -1,7 +1,9 @@
 """Collects a document's blocks, and numbers its headings, tables and figures."""
 
+import itertools
 import math
 from collections.abc import Iterable
+from string import ascii_uppercase
 
 from stresskit.evaluation.results import Status
 from stresskit.exhibits import Cell, Chart, Exhibit, Table
@@ -17,11 +19,17 @@ class Outline:
         """The number of each heading that was given a topic."""
         self.numbers: dict[str, str] = {}
         """The number of the first section with each title."""
-        self._chapter = self._section = self._tables = self._figures = 0
+        self._chapter = ""
+        self._chapters, self._annexes = map(str, itertools.count(1)), iter(ascii_uppercase)
+        self._section = self._tables = self._figures = 0
 
     def chapter(self, title: str, topic: str) -> None:
-        self._chapter, self._section = self._chapter + 1, 0
-        self._heading(model.Heading(1, str(self._chapter), title), topic)
+        self._chapter, self._section = next(self._chapters), 0
+        self._heading(model.Heading(1, self._chapter, title), topic)
+
+    def annex(self, title: str, topic: str) -> None:
+        self._chapter, self._section = next(self._annexes), 0
+        self._heading(model.Heading(1, self._chapter, f"Annex: {title[0].lower()}{title[1:]}"), topic)
 
     def section(self, title: str, topic: str = "") -> None:
         self.numbers.setdefault(title, self.next_section)

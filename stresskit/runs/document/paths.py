@@ -1,11 +1,14 @@
-"""What the sampled paths look like: fans, severity, and where the held-out actuals fell."""
+"""What the sampled paths look like: fans, values by year and by period, and severity."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from stresskit.charts import fan_chart
+from stresskit.data.history import periods_per_year
+from stresskit.data.unit_names import unit_of
 from stresskit.data.variables import Variable
 from stresskit.exhibits import Cell, Chart
 from stresskit.generators.paths import FORECAST, Paths
@@ -20,6 +23,8 @@ Fans = Mapping[str, pd.DataFrame]
 
 _ALL_SHOWN = 12
 _SHOWN_OF_MANY = 8
+_IN_A_TABLE = 4
+_MOST_IN_THE_ANNEX = 60
 _MEASURES = {
     "unemployment": ("unemployment_rise", "Rise in unemployment, points"),
     "output": ("output_fall", "Fall in output, %"),
@@ -31,28 +36,25 @@ _POINTWISE = "Medians and bands are taken period by period, so they are not them
 def scenario_sections(outline: Outline, record: RunRecord, fans: Fans) -> None:
     subject = record.subject
     if not fans:
-        outline.text(f"The model produced no paths. {subject.error or ''}".strip())
+        outline.text(
+            f"The model produced no paths. {subject.error or subject.unavailable.get(FORECAST, '')}".strip()
+        )
         return
     names = _shown(record, fans)
-    others = len(subject.paths[FORECAST].variables) - len(names)
+    others = len(_sampled(record, fans)) - len(names)
     outline.text(
         "Probabilities come from the forecast alone. A named scenario says what its label means, not how "
         "likely it is."
         + f" The charts show {len(names)} main variables, and the annex the other {others}."
         * bool(others)
     )
-    if len(fans) > 1:
-        outline.section("The scenarios side by side")
-        outline.exhibit(_side_by_side(record, fans, names, "Median of each scenario"))
-        _severity(outline, record)
-    for name, paths in subject.paths.items():
-        outline.section(titled(name))
-        outline.text(_account(paths))
-        chart = fan_chart(record.history, {name: fans[name][names]}, record.held_out, f"{titled(name)} paths")
-        outline.exhibit(chart.model_copy(update={"note": _POINTWISE}))
-    for name, reason in subject.unavailable.items():
-        outline.section(titled(name))
-        outline.text(f"The model produced no paths of this scenario. {reason}")
+    outline.section("The scenarios side by side")
+    outline.exhibit(_side_by_side(record, fans, names, "Median of each scenario"))
+    _by_year(outline, record, key_variables(_sampled(record, fans))[:_IN_A_TABLE])
+    _severity(outline, record)
+    outline.bullets(
+        (f"{titled(name)}: {reason}" for name, reason in subject.unavailable.items()), "Not produced"
+    )
 
 
 def at_a_glance(record: RunRecord, fans: Fans) -> Chart:
@@ -70,41 +72,79 @@ def checked_scenario(outline: Outline, record: RunRecord) -> None:
         )
         path = pd.concat({0.5: scenario.path}, axis=1).swaplevel(axis=1)
         outline.exhibit(
-            fan_chart(record.history, {"Scenario": path}, record.held_out, "The scenario after its history")
+            fan_chart(
+                record.history,
+                {"Scenario": path},
+                record.held_out,
+                "The scenario after its history",
+                _units(record),
+            )
         )
 
 
 def annex(outline: Outline, record: RunRecord, fans: Fans) -> None:
-    if not fans:
-        return
-    shown = _shown(record, fans)
-    others = [variable.name for variable in _sampled(record, fans) if variable.name not in shown]
+    """Each scenario's fans and values by period, and the variables that the body leaves out."""
+    names = _shown(record, fans)
+    for name, paths in record.subject.paths.items():
+        outline.section(titled(name))
+        outline.text(_account(paths))
+        own = [variable for variable in names if variable in paths.variables]
+        chart = fan_chart(
+            record.history, {name: fans[name][own]}, record.held_out, f"{titled(name)} paths", paths.units
+        )
+        outline.exhibit(chart.model_copy(update={"note": _POINTWISE}))
+        medians = fans[name].xs(0.5, axis=1, level=1)[own]
+        outline.table(
+            f"{titled(name)}: the median by period",
+            ["Period", *(f"{variable}, {paths.units[variable]}" for variable in own)],
+            ([str(period), *values] for period, *values in _rounded(medians).itertuples()),
+        )
+    others = [variable.name for variable in _sampled(record, fans) if variable.name not in names]
     if others:
-        outline.chapter("Annex: the other variables", "annex")
-        outline.exhibit(_side_by_side(record, fans, others, "Median of each scenario"))
+        outline.section("The other variables")
+        if len(others) > _MOST_IN_THE_ANNEX:
+            outline.text(
+                f"These are the first {_MOST_IN_THE_ANNEX} of {len(others):,}. The path files hold all."
+            )
+        outline.exhibit(_side_by_side(record, fans, others[:_MOST_IN_THE_ANNEX], "Median of each scenario"))
 
 
-def held_out_section(outline: Outline, record: RunRecord) -> None:
-    if record.held_out is None or FORECAST not in record.subject.paths:
-        return
-    periods = record.subject.paths[FORECAST].periods
-    actual = record.held_out[record.held_out.index.isin(periods)].dropna(how="all")
-    if actual.empty:
-        return
-    outline.section("What happened after the jump-off")
-    outline.text(
-        f"The data goes on from {span(actual.index)}, and the charts of the next chapters draw these actuals "
-        "over the fans. They are a single stretch of history, so this is an illustration and not a test."
+def _by_year(outline: Outline, record: RunRecord, names: list[str]) -> None:
+    tables = {
+        name: paths.by_year([v for v in names if v in paths.variables])
+        for name, paths in record.subject.paths.items()
+    }
+    units, years = _units(record), next(iter(tables.values())).index
+    years = years[years.isin([*years[:5], *years[9::10]])]
+    rows = (
+        [
+            f"{variable}, {units[variable]}",
+            titled(name),
+            *_rounded(table[[variable]])[variable].reindex(years),
+        ]
+        for variable in names
+        for name, table in tables.items()
+        if variable in table and len(years)
     )
     outline.table(
-        "Actuals inside the 90% band",
-        ["Paths", *record.generators],
-        (
-            [titled(name), *(_share_inside(g.paths.get(name), actual) for g in record.generators.values())]
-            for name in record.subject.paths
-        ),
-        "The share of all variables and periods. Only the forecast's band is meant to hold 90% of outcomes.",
+        "Each scenario by year",
+        ["Variable", "Scenario", *map(str, years)],
+        rows,
+        "The median of each path's annual average or, for a growth rate, of its growth on the year before. The "
+        "annex has every period.",
     )
+
+
+def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    """Each column to a tenth, or to three figures if it is small, as a fraction is."""
+    sizes = table.abs().max().fillna(1).clip(1e-9)
+    return table.round(
+        {name: 1 if size >= 1 else 2 - math.floor(math.log10(size)) for name, size in sizes.items()}
+    )
+
+
+def _units(record: RunRecord) -> dict[str, str]:
+    return {v.name: unit_of(v, periods_per_year(record.history.index)) for v in record.variables}
 
 
 def _shown(record: RunRecord, fans: Fans) -> list[str]:
@@ -115,7 +155,7 @@ def _shown(record: RunRecord, fans: Fans) -> list[str]:
 
 
 def _sampled(record: RunRecord, fans: Fans) -> list[Variable]:
-    return [variable for variable in record.variables if variable.name in fans[FORECAST]]
+    return [variable for variable in record.variables if all(variable.name in fan for fan in fans.values())]
 
 
 def _side_by_side(record: RunRecord, fans: Fans, names: list[str], title: str) -> Chart:
@@ -125,8 +165,9 @@ def _side_by_side(record: RunRecord, fans: Fans, names: list[str], title: str) -
         ]
         for name, fan in fans.items()
     }
-    chart = fan_chart(record.history, lines, record.held_out, title)
-    return chart.model_copy(update={"note": f"The shading is the forecast's 90% band. {_POINTWISE}"})
+    chart = fan_chart(record.history, lines, record.held_out, title, _units(record))
+    shading = "The shading is the forecast's 90% band. " * (FORECAST in fans)
+    return chart.model_copy(update={"note": shading + _POINTWISE})
 
 
 def _account(paths: Paths) -> str:
@@ -147,8 +188,7 @@ def _severity(outline: Outline, record: RunRecord) -> None:
         ["Measure", "Scenario", *record.generators],
         _severity_rows(record),
         "The median over paths of each path's worst value, measured from the jump-off as the label rule "
-        "does. A negative fall in output is growth throughout. A dash marks a scenario that a generator "
-        "did not produce.",
+        "does. A dash marks a scenario that a generator did not produce.",
     )
 
 
@@ -163,16 +203,9 @@ def _severity_rows(record: RunRecord) -> Iterator[list[Cell]]:
     }
     for role, (field, title) in _MEASURES.items():
         for name in record.subject.paths if role in record.subject.fitted.labeller_.roles else ():
+            least = -math.inf if role == "inflation" else 0.0
             found = (measured.get((key, name)) for key in record.generators)
-            medians = (round(float(np.median(getattr(m, field))), 1) if m else None for m in found)
+            medians = (
+                round(max(least, float(np.median(getattr(m, field)))), 1) if m else None for m in found
+            )
             yield [title, titled(name), *medians]
-
-
-def _share_inside(paths: Paths | None, actual: pd.DataFrame) -> str | None:
-    """By counting the paths below each actual, which needs no sorting."""
-    if paths is None:
-        return None
-    values = actual.reindex(index=paths.periods, columns=paths.variables).to_numpy()
-    seen = ~np.isnan(values)
-    inside = ((paths.values <= values).mean(axis=0) >= 0.05) & ((paths.values >= values).mean(axis=0) >= 0.05)
-    return f"{inside[seen].mean():.0%}" if seen.any() else None

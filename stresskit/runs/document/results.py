@@ -22,7 +22,8 @@ def scope(outline: Outline, assessment: Assessment) -> None:
         for own in assessment.results
     ]
     dash = " A dash marks a test that is run only on the model under validation."
-    note = _STATUSES + dash * any(None in row for row in rows)
+    others = " The workbook has the evidence on each challenger." * (len(keys) > 1)
+    note = _STATUSES + dash * any(None in row for row in rows) + others
     outline.table("Tests and their results", ["Test", "Bears on", *keys], rows, note)
     omissions(outline, assessment)
 
@@ -57,7 +58,15 @@ def test(outline: Outline, assessment: Assessment, result: Result) -> None:
     labels = [item.label for item in assessment.findings if item.source == result.title]
     see = f" See finding{'s' * (len(labels) > 1)} {listed(labels, limit=12)}." if labels else ""
     outline.callout(result.status, result.summary + see)
-    if result.status != "skipped":
+    for exhibit in result.exhibits:
+        if not exhibit.annex:
+            outline.exhibit(exhibit)
+
+
+def test_details(outline: Outline, assessment: Assessment) -> None:
+    """For the annex: each test's method, thresholds and further evidence."""
+    for result in (result for result in assessment.results if result.status != "skipped"):
+        outline.section(result.title)
         outline.text(result.method, "Method.")
         outline.facts(
             (
@@ -66,16 +75,12 @@ def test(outline: Outline, assessment: Assessment, result: Result) -> None:
             ),
             "Thresholds",
         )
-    if not any(isinstance(exhibit, Table) for exhibit in result.exhibits):
-        rows = ([spoken(name), value and format_number(value)] for name, value in result.metrics.items())
-        outline.table(f"{result.title}: measurements", ["Measure", "Value"], rows)
-    for exhibit in result.exhibits:
-        outline.exhibit(exhibit)
-    outline.table(
-        f"{result.title}: the same test of each challenger",
-        ["Generator", "Result", "Basis"],
-        ([r.generator, r.status, r.summary] for r in assessment.rivals(result) if r.status != "skipped"),
-    )
+        if not any(isinstance(exhibit, Table) for exhibit in result.exhibits):
+            rows = ([spoken(name), value and format_number(value)] for name, value in result.metrics.items())
+            outline.table(f"{result.title}: measurements", ["Measure", "Value"], rows)
+        for exhibit in result.exhibits:
+            if exhibit.annex:
+                outline.exhibit(exhibit)
 
 
 def findings(outline: Outline, assessment: Assessment) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from stresskit.exhibits import Cell
-from stresskit.prose import titled
+from stresskit.prose import listed, titled
 from stresskit.runs.document.assessment import Assessment
 from stresskit.runs.document.outline import Outline
 from stresskit.runs.document.results import tests_of
@@ -23,7 +23,6 @@ def soundness_chapter(outline: Outline, assessment: Assessment) -> None:
     if subject.fitted is not None:
         reported = {*record.data_notes}
         outline.bullets((note for note in subject.fitted.notes_ if note not in reported), "Notes on this fit")
-    _settings(outline, subject.settings)
     _labels(outline, subject)
     _complexity(outline, assessment)
     tests_of(outline, assessment, "soundness")
@@ -91,10 +90,17 @@ def _complexity(outline: Outline, assessment: Assessment) -> None:
         "A model earns its complexity only by doing better than simpler ones on data that it has not seen. "
         "One that is merely level with a challenger may pass its backtest, but has not earned it on accuracy."
     )
-    outline.bullets(f"{result.title}. {result.summary}" for result in comparisons)
-    if not comparisons:
+    if comparisons:
+        outline.text(f"The next chapter has the evidence: {listed(r.title for r in comparisons)}.")
+    else:
         outline.text("No such comparison was run, so this report does not show that the complexity pays.")
-    challengers = list(assessment.record.generators.values())[1:]
+
+
+def generators_section(outline: Outline, record: RunRecord) -> None:
+    """For the annex: the model's settings and satellites, and the challengers' methods."""
+    outline.section("Generators")
+    _settings(outline, record.subject.settings)
+    challengers = list(record.generators.values())[1:]
     outline.table(
         "The challengers in this run",
         ["Generator", "Method"],

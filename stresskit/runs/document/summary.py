@@ -3,12 +3,14 @@
 from collections import Counter
 
 from stresskit.evaluation.results import Status
+from stresskit.generators.paths import FORECAST
 from stresskit.prose import counted, listed, titled
-from stresskit.runs.document import model
+from stresskit.runs.document import held_out, model
 from stresskit.runs.document.assessment import SEVERITIES, USES, Assessment
 from stresskit.runs.document.grids import SEVERITY
 from stresskit.runs.document.outline import Outline
 from stresskit.runs.document.paths import Fans, at_a_glance
+from stresskit.runs.record import RunRecord
 
 _MOST_FINDINGS = 5
 _LONGEST_TEXT = 330
@@ -48,11 +50,13 @@ def run_summary(page: Outline, assessment: Assessment, fans: Fans) -> None:
         page.text("The model was not compared with a challenger.", "Challengers.")
     _findings(page, assessment)
     page.bullets(map(_short, assessment.restrictions()), "Restrictions on use")
+    page.text(_short(held_out.verdict(assessment.record)), "What came next.")
+    page.text(_hindsight(assessment.record), "Hindsight.")
     design = assessment.record.design
     if overlays := [part.title for part in design.parts if part.overlay] if design else []:
         page.text(f"{'; '.join(overlays)}. Those paths are not the model's alone.", "Expert adjustments.")
     _not_run(page, assessment)
-    if len(fans) > 1 and sum(map(_lines, page.blocks)) <= _LINES_ABOVE_A_CHART:
+    if FORECAST in fans and len(fans) > 1 and sum(map(_lines, page.blocks)) <= _LINES_ABOVE_A_CHART:
         page.exhibit(at_a_glance(assessment.record, fans))
 
 
@@ -71,7 +75,7 @@ def check_summary(page: Outline, assessment: Assessment) -> None:
 def _opening(page: Outline, assessment: Assessment, what: str, caveat: str = "") -> None:
     page.chapter("Summary", "summary")
     status = assessment.verdicts.overall.status
-    counts = Counter(result.status for result in assessment.results)
+    counts = Counter(result.counts_as for result in assessment.results)
     tally = listed((f"{counts[key]} {word}" for key, word in _TALLY.items() if counts[key]), len(_TALLY))
     of_all = f" Of {counted(len(assessment.results), 'test')}, {tally}." if tally else ""
     page.callout(status, f"{_OVERALL[status].format(what)}.{of_all}{caveat}")
@@ -80,9 +84,10 @@ def _opening(page: Outline, assessment: Assessment, what: str, caveat: str = "")
 
 
 def _findings(page: Outline, assessment: Assessment) -> None:
-    findings = assessment.findings
+    """The faults. A finding that only limits a use stands with the restrictions."""
+    findings = [item for item in assessment.findings if not item.finding.restricts]
     if not findings:
-        page.text("None was raised.", "Findings.")
+        page.text("No fault was found.", "Findings.")
     counts = Counter(item.finding.severity for item in findings)
     tally = listed(f"{counts[severity]} {severity}" for severity in SEVERITIES if counts[severity])
     which = (
@@ -96,6 +101,11 @@ def _findings(page: Outline, assessment: Assessment) -> None:
             for item in findings[:_MOST_FINDINGS]
         ),
     )
+
+
+def _hindsight(record: RunRecord) -> str:
+    stated = record.subject.description.hindsight if record.subject.description else ""
+    return f"Backtests use the data as since revised, not as first published. {stated}".strip()
 
 
 def _not_run(page: Outline, assessment: Assessment) -> None:

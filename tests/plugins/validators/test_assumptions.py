@@ -25,6 +25,9 @@ reason = "Nothing reads it."
 class Pinned(TableGenerator):
     """Broken on purpose: a hand-set number decides its forecast."""
 
+    def selects(self, scenario):
+        return False
+
     def learn(self, history):
         self.level_ = self.assumptions_["pinned.level"]
 
