@@ -4,7 +4,7 @@ The ingredients are put in one at a time, and each is credited with the change t
 up exactly, and whatever two ingredients do only together goes to the later one.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -24,7 +24,7 @@ from stresskit.generators.given import Given
 from stresskit.generators.long_run import LongRun
 from stresskit.generators.paths import PathCondition, Paths
 from stresskit.generators.protocols import HasNetwork
-from stresskit.generators.request import build_sampler, parsed
+from stresskit.generators.request import build_sampler
 from stresskit.prose import spoken
 from stresskit.shocks.narrative import Policy, Shocks
 
@@ -125,63 +125,52 @@ def explain(
     -------
     Attribution
     """
-    arguments = {"given": given, "conditions": conditions, "shocks": shocks, "policy": policy}
-    return Explainer(generator, n, random_state).explain(scenario, **arguments)
+    paths = generator.sample(n, scenario, None, given, conditions, random_state, shocks=shocks, policy=policy)
+    return Explainer(generator, n).explain(paths, random_state)
 
 
 @dataclass(frozen=True, eq=False)
 class Explainer:
-    """Explains any number of one generator's scenarios with the same refits."""
+    """Explains any number of one generator's samples with the same refits, from `n` paths for each part."""
 
     generator: Generator
     n: int
-    seed: int
 
-    def explain(self, scenario: str | None, paths: Paths | None = None, **request: Any) -> Attribution:
-        """`paths` spares drawing the sample of `request`, where the caller has it."""
-        if paths is None:
-            paths = self.generator.sample(self.n, scenario, random_state=self.seed, **request)
-        stages = list(self._stages(scenario, **request))
+    def explain(self, paths: Paths, seed: int) -> Attribution:
+        """With the seed that drew `paths`, less of their noise is credited to a part."""
+        *stages, (last, _) = self._stages(paths.request, seed)
         found = Attribution({JUMP_OFF: np.tile(paths.jump_off, (len(paths.periods), 1))}, paths)
-        for part, draw in stages[:-1]:
+        for part, draw in stages:
             found = found.reaching(draw(), part)
-        return found.reaching(paths, stages[-1][0])
+        return found.reaching(paths, last)
 
-    def _stages(
-        self,
-        scenario: str | None,
-        given: Given | None = None,
-        conditions: Sequence[PathCondition | str] = (),
-        shocks: Shocks | None = None,
-        policy: Policy | None = None,
-    ) -> Iterator[tuple[str, Callable[[], Paths]]]:
+    def _stages(self, request: Mapping[str, Any], seed: int) -> Iterator[tuple[str, Callable[[], Paths]]]:
         """Each part that applies, with how to draw the paths that have it and all those before it."""
-        generator, conditions = self.generator, parsed(conditions)
+        generator, scenario, given = self.generator, request.get("scenario"), request.get("given")
+        conditions = request.get("conditions", ())
         targets = [each for each in conditions if isinstance(each, Condition) and each.is_target]
+
+        def unselected(model: Generator, held: bool = False) -> Paths:
+            offer = model.offer(scenario if scenario in model.scenarios_ else None, request.get("history"))
+            offer = replace(offer, selects=False, ruled=())
+            return build_sampler(
+                offer, self.n, given if held else None, targets * held, checks.seed(seed)
+            ).all()
+
         for part, model in self._models(scenario).items():
-            yield part, partial(self._unselected, _without_long_run(model), scenario)
+            yield part, partial(unselected, _without_long_run(model))
         if any(isinstance(layer, LongRun) for layer in generator.structure_.layers.values()):
-            yield LONG_RUN, partial(self._unselected, generator, scenario)
-        if given is not None or targets:
-            yield GIVEN, partial(self._unselected, generator, scenario, given, targets)
-        offer = generator.offer(scenario)
+            yield LONG_RUN, partial(unselected, generator)
+        if targets or (given is not None and not (isinstance(given, list | tuple) and not given)):
+            yield GIVEN, partial(unselected, generator, held=True)
+        offer, draw = (
+            generator.offer(scenario),
+            partial(generator.sample, self.n, random_state=seed, **request),
+        )
         if offer.selects or offer.ruled or len(conditions) > len(targets):
-            yield SELECTION, partial(generator.sample, self.n, scenario, None, given, conditions, self.seed)
-        if shocks:
-            yield (
-                SHOCKS,
-                partial(
-                    generator.sample,
-                    self.n,
-                    scenario,
-                    None,
-                    given,
-                    conditions,
-                    self.seed,
-                    shocks=shocks,
-                    policy=policy,
-                ),
-            )
+            yield SELECTION, partial(draw, shocks=None, policy=None)
+        if request.get("shocks"):
+            yield SHOCKS, draw
 
     def _models(self, scenario: str | None) -> dict[str, Generator]:
         published = scenario is not None and self.generator.scenarios_[scenario].published > 0
@@ -204,17 +193,6 @@ class Explainer:
             return None
         unfitted: Generator = clone(generator).set_params(**generator.without_network())
         return unfitted.fit(generator.history_)
-
-    def _unselected(
-        self,
-        generator: Generator,
-        scenario: str | None,
-        given: Given | None = None,
-        targets: Sequence[PathCondition] = (),
-    ) -> Paths:
-        offer = generator.offer(scenario if scenario in generator.scenarios_ else None)
-        offer = replace(offer, selects=False, ruled=())
-        return build_sampler(offer, self.n, given, targets, checks.seed(self.seed)).all()
 
 
 def _without_long_run(generator: Generator) -> Generator:

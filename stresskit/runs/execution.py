@@ -16,6 +16,7 @@ from stresskit.generators.paths import FORECAST
 from stresskit.generators.protocols import NotOffered
 from stresskit.limits import MAX_CELLS_IN_A_RUN
 from stresskit.registry import PluginKind, installed
+from stresskit.runs.attributions import attributions
 from stresskit.runs.inputs import Inputs
 from stresskit.runs.provenance import input_hashes, provenance
 from stresskit.runs.record import GeneratorRecord, RunRecord
@@ -65,6 +66,7 @@ def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> Run
         generators=generators,
         not_run=[name for name in installed().plugins["validator"] if name not in suite.validators],
         design=design,
+        attributions=attributions(context, generators[context.subject], design),
         errors=[
             *(f"The generator {g.key!r} failed. {g.error}" for g in generators.values() if g.crashed),
             *errors,

@@ -53,8 +53,9 @@ def verdict(record: RunRecord) -> str:
             if came.loc[: actual.index[-1], variable.name].hasnans:
                 continue
             seen = replace(paths[FORECAST], values=came.ffill().to_numpy()[None])
+            digits = 1 if variable.point >= 1 or unit else 3
             first, *medians = (
-                f"{max(0, np.median(each.adjusted.evaluate(expression))):.{1 if variable.point >= 1 or unit else 3}f}{unit}"
+                f"{max(0, np.median(each.adjusted.evaluate(expression))):.{digits}f}{unit}"
                 for each in (seen, *(paths[name] for name in compared))
             )
             against = listed(

@@ -130,8 +130,8 @@ def _by_year(outline: Outline, record: RunRecord, names: list[str]) -> None:
         "Each scenario by year",
         ["Variable", "Scenario", *map(str, years)],
         rows,
-        "The median of each path's annual average or, for a growth rate, of its growth on the year before. The "
-        "annex has every period.",
+        "The median of each path's annual average or, for a growth rate, of its growth on the year before. "
+        "The annex has every period.",
     )
 
 
