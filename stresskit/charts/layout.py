@@ -33,7 +33,7 @@ class Sheet(Figure):
 
 def text_width(text: str) -> float:
     """Roughly, in inches."""
-    ems = sum(1.0 if east_asian_width(c) in "WF" else 0.6 if c.isupper() else 0.49 for c in text)
+    ems = sum(1.0 if east_asian_width(c) in "WF" else 0.68 if c.isupper() else 0.56 for c in text)
     return ems * style.FONT_SIZE / 72
 
 

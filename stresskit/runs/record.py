@@ -43,7 +43,7 @@ class Monitoring(Settings):
     band: float = Field(default=0.9, gt=0, lt=1)
     """The forecast's central band, in which actuals are expected."""
     false_alarm: float = Field(default=0.05, gt=0, lt=1)
-    """How often a correct model may breach a trigger. The two triggers share it equally."""
+    """How often a correct model may breach Breadth or Depth, and again one of the key variables' triggers."""
 
     def triggers(self) -> dict[str, str]:
         """Each trigger's name, and its meaning in words."""
@@ -51,6 +51,10 @@ class Monitoring(Settings):
         return {
             "Breadth": f"More actuals lie outside the {100 * self.band:g}% band {rare}.",
             "Depth": f"The worst actual lies further from the median, for the width of its band, {rare}.",
+            "Each variable": "Its actuals lie further from the median, over all the periods so far, than its "
+            f"limit. The forecast's own paths cross a key variable's limit {self.false_alarm:.1%} of the "
+            f"time, and another variable's {self.false_alarm / 2:.1%}. The key variables are the material "
+            "ones if the suite names any, and otherwise output, unemployment and inflation.",
         }
 
 
