@@ -22,6 +22,8 @@ class Description:
     method: str
     assumptions: tuple[str, ...] = ()
     limitations: tuple[str, ...] = ()
+    hindsight: str = ""
+    """What the model or its makers knew of the periods that it is tested on. It goes on the first page."""
 
 
 @dataclass(frozen=True)
