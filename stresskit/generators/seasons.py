@@ -44,9 +44,6 @@ class Seasons(Layer):
     ) -> "_WithSeasons":
         return _WithSeasons(self.factors, given)
 
-    def adjusted(self, values: Floats, periods: pd.PeriodIndex, names: Sequence[str]) -> Floats:
-        return self.factors.adjusted(values, periods, names)
-
     def stored(self) -> tuple[dict[str, Any], dict[str, Floats]]:
         return {"first": self.factors.first}, {"factors": self.factors.factors}
 

@@ -115,8 +115,8 @@ def test_any_values_give_a_usable_variable_or_a_refusal(values, name, frequency)
     series = pd.Series(values, pd.period_range("1990", periods=len(values), freq=frequency), float)
     try:
         variable = infer({name: series})[name]
-    except StresskitError:
-        assert series.count() < 8
+    except StresskitError as refusal:
+        assert series.count() < 8 or "point = " in str(refusal)
     else:
         assert not variable.logged or series.min() > 0
         assert variable.lower is None or variable.lower <= series.min()

@@ -11,9 +11,10 @@ from stresskit.arrays import Floats
 from stresskit.data.growth import link
 from stresskit.data.history import periods_per_year
 from stresskit.data.inference.column_statistics import ColumnStatistics
-from stresskit.data.inference.columns import describe_column
+from stresskit.data.inference.columns import bounds, describe_column
 from stresskit.data.inference.links import assign_bases, assign_roles
 from stresskit.data.inference.names import Meaning, read_names
+from stresskit.data.inference.units import assign_units
 from stresskit.data.presets import concepts
 from stresskit.data.seasons import has_seasons
 from stresskit.data.variables import Variable
@@ -74,9 +75,7 @@ def infer_variables(history: pd.DataFrame, overrides: Overrides | None = None) -
     per_year = periods_per_year(pd.PeriodIndex(history.index))
     seasonal = _seasonal({name: columns[name] for name in names}, meanings, chosen, per_year)
     profiles = {name: ColumnStatistics(columns[name], per_year, name in seasonal) for name in names}
-    fields = {
-        name: describe_column(meanings[name], profiles[name], chosen[name]) | chosen[name] for name in names
-    }
+    fields = {name: describe_column(meanings[name], profiles[name], chosen[name]) for name in names}
 
     notes = [f"Column names match those of {title}." for title in used]
     if seasonal:
@@ -87,6 +86,10 @@ def infer_variables(history: pd.DataFrame, overrides: Overrides | None = None) -
             )
         )
     notes += assign_roles(fields, meanings, profiles)
+    notes += assign_units(fields, meanings, profiles)
+    for name, own in fields.items():
+        lower, upper = bounds(meanings[name], profiles[name], own)
+        fields[name] = {"lower": lower, "upper": upper} | own
     notes += assign_bases(fields, meanings, columns)
     variables = tuple(Variable(**{**fields[name], "name": name}) for name in names)
     for variable in variables:
@@ -120,11 +123,12 @@ def _redirected(meaning: Meaning, override: dict[str, Any]) -> Meaning:
     for key in ("role", "category"):
         wanted = override.get(key)
         if wanted and getattr(meaning.concept, key) != wanted:
-            concept = next(each for each in concepts().values() if getattr(each, key) == wanted)
+            fitting = [each for each in concepts().values() if getattr(each, key) == wanted]
+            concept = next((each for each in fitting if not each.stand_in), fitting[0])
             if key == "category":
-                concept = concept.model_copy(update={"role": None, "over": None})
-            return replace(meaning, concept=concept)
-    return meaning
+                concept = concept.model_copy(update={"role": None, "over": []})
+            return replace(meaning, concept=concept, is_stated=True)
+    return replace(meaning, is_stated=True) if override.get("role") else meaning
 
 
 def _seasonal(

@@ -21,7 +21,7 @@ class ColumnStatistics:
             column = column / np.exp(seasonal_pattern(np.log(column), periods_per_year))
         elif seasonal:
             column = column - seasonal_pattern(column, periods_per_year)
-        self.values = column[~np.isnan(column)]
+        self.column, self.values = column, column[~np.isnan(column)]
         self.year = min(periods_per_year, max(1, len(self.values) // 4))
 
     @cached_property
@@ -57,10 +57,11 @@ class ColumnStatistics:
         return _median(np.abs(yearly)) < 0.13 or bool((yearly > 0).mean() > 0.8)
 
     @cached_property
-    def barely_moves(self) -> bool:
-        """Whether yearly changes are too small for output or prices, as they are for their logarithms."""
+    def looks_logged(self) -> bool:
+        """Whether it has the size of a logarithm, or of 100 times one, and moves too little to be a level."""
         yearly = self._yearly(np.log(self.values))
-        return _median(np.abs(yearly)) < 0.009 and float(yearly.std()) < 0.009
+        has_the_size = self.size < 40 or 300 < self.size < 3000
+        return has_the_size and _median(np.abs(yearly)) < 0.009 and float(yearly.std()) < 0.009
 
     @cached_property
     def steps_grow_with_level(self) -> bool:
@@ -96,7 +97,7 @@ def shape_from_values(profile: ColumnStatistics) -> Shape:
             return "growth_rate", "none"
         spiky = low > 0 and high > 2.5 * size and len(profile.values) >= 10 * profile.periods_per_year
         return ("positive_level", "log") if spiky else ("level", "none")
-    if low > 0 and drift > 2 and profile.steps_grow_with_level and not profile.barely_moves:
+    if low > 0 and drift > 2 and profile.steps_grow_with_level and not profile.looks_logged:
         return "trending_level", "log_difference"
     rate_like = profile.persistence > 0.93 and -0.15 * high < low < 0.3 * size
     if rate_like and -3 < drift < 0.8:
@@ -104,22 +105,3 @@ def shape_from_values(profile: ColumnStatistics) -> Shape:
     if abs(drift) > (1.5 if profile.persistence > 0.98 else 2.5):
         return "trending_level", "difference"
     return "level", "none"
-
-
-def rate_point(profile: ColumnStatistics) -> float:
-    """One percentage point of an interest rate, a spread or a share."""
-    if max(profile.high, -profile.low) < 0.4 or (profile.size < 0.2 and profile.low > 0.02):
-        return 0.01
-    return 100.0 if profile.size > 40 or (profile.high > 100 and profile.low <= 0) else 1.0
-
-
-def growth_point(profile: ColumnStatistics) -> float:
-    """One percentage point of a growth rate."""
-    if profile.size < 0.15 and float(np.abs(profile.values).mean()) < 0.17:
-        return 0.01
-    return 100.0 if profile.size > 35 else 1.0
-
-
-def looks_annualised(profile: ColumnStatistics, point: float) -> bool:
-    """Whether the growth of output or prices is too fast to be per period."""
-    return profile.size / point > {4: 1.25, 12: 0.8}.get(profile.periods_per_year, 0.0)

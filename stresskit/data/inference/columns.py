@@ -1,20 +1,18 @@
-"""One column's kind, transform, unit and bounds, from its name and its values together."""
+"""One column's kind, transform and bounds, from its name and its values together."""
 
 import re
 from typing import Any
 
-from stresskit.data.inference.column_statistics import (
-    ColumnStatistics,
-    Shape,
-    growth_point,
-    looks_annualised,
-    rate_point,
-    shape_from_values,
-)
+from stresskit.data.inference.column_statistics import ColumnStatistics, Shape, shape_from_values
 from stresskit.data.inference.names import Meaning
 from stresskit.data.variables import Kind, Transform
 
-_HEAD_COUNT = re.compile(r"\b(unemployment|jobless)\b(?!.*\b(rate|bps?)\b)")
+Fields = dict[str, dict[str, Any]]
+"""Column -> fields of its `Variable`, so far."""
+
+_SAYS_RATE = re.compile(r"\b(rate|percent|bps?)\b")
+_SAYS_LEVEL = re.compile(r"\b(index|level|bn|mn|billions?|millions?)\b(?!.*\bpercent\b)")
+_HIGHEST_USUAL_UNEMPLOYMENT = 40
 _PLAIN_FORMS: dict[str, Kind] = {"rate": "interest_rate", "growth": "growth_rate", "level": "level"}
 
 
@@ -28,26 +26,23 @@ def describe_column(meaning: Meaning, profile: ColumnStatistics, override: dict[
         kind = _kind_for(override["transform"], kind)
     if override.get("base"):
         transform = "none"
-    transform = override.get("transform", transform)
-    point = override.get("point") or _point(meaning, profile, kind, transform)
-    lower, upper = _bounds(meaning, profile, (kind, transform), point)
+    is_count = meaning.concept.form == "share" and not meaning.logarithm and not is_share(meaning, profile)
+    category = None if is_count else meaning.concept.category
     return {
         "kind": kind,
         "transform": transform,
-        "category": meaning.concept.category,
-        "point": point,
-        "annualised": kind != "growth_rate" or _annualised(meaning, profile, point),
+        "category": category,
         "seasonal": profile.seasonal,
-        "lower": lower,
-        "upper": upper,
-    }
+    } | override
 
 
 def is_share(meaning: Meaning, profile: ColumnStatistics) -> bool:
     """Whether the column is a percentage of a whole. "Unemployment" alone may be a head count."""
     if meaning.concept.form != "share" or meaning.logarithm or profile.low < 0:
         return False
-    return profile.high <= 100 or (profile.high <= 10_000 and not _HEAD_COUNT.search(meaning.words))
+    if meaning.concept.role and not meaning.is_stated and not _SAYS_RATE.search(meaning.words):
+        return profile.high <= 100 and profile.size < _HIGHEST_USUAL_UNEMPLOYMENT
+    return profile.high <= 10_000
 
 
 def _shape(meaning: Meaning, profile: ColumnStatistics) -> Shape:
@@ -73,11 +68,14 @@ def _shape(meaning: Meaning, profile: ColumnStatistics) -> Shape:
 def _level_or_growth(meaning: Meaning, profile: ColumnStatistics) -> Shape:
     price = meaning.concept.form == "price"
     is_level = (profile.low > 0 or profile.persistence > 0.8) if price else profile.moves_like_a_level
+    is_level |= profile.low > 0 and profile.persistence > 0.88 and bool(_SAYS_LEVEL.search(meaning.words))
     # Profits can halve in a year, which output and consumer prices do not.
-    is_level |= meaning.concept.category is None and profile.stays_positive and profile.drift > 0.5
+    is_level |= (
+        meaning.concept.category in (None, "credit") and profile.stays_positive and profile.drift > 0.5
+    )
     if not is_level and not meaning.logarithm:
         return "growth_rate", "none"
-    if meaning.logarithm or profile.low <= 0 or (meaning.concept.role and profile.barely_moves):
+    if meaning.logarithm or profile.low <= 0 or (meaning.concept.role and profile.looks_logged):
         return "trending_level", "difference"
     return "trending_level", "log_difference"
 
@@ -94,28 +92,11 @@ def _kind_for(transform: Transform, inferred: Kind) -> Kind:
     return "positive_level" if transform == "log" else "trending_level"
 
 
-def _point(meaning: Meaning, profile: ColumnStatistics, kind: Kind, transform: Transform) -> float:
-    if meaning.basis_points:
-        return 100.0
-    if kind == "growth_rate":
-        return growth_point(profile)
-    if transform == "difference" and meaning.concept.form in ("quantity", "price"):
-        return 0.01 if profile.size < 40 else 1.0  # a natural logarithm, or 100 times one
-    if is_share(meaning, profile):
-        return 100.0 if profile.high > 100 else 0.01 if profile.high <= 1 else 1.0
-    if kind == "interest_rate" or meaning.concept.category == "credit_spread":
-        return rate_point(profile)
-    return 1.0
-
-
-def _annualised(meaning: Meaning, profile: ColumnStatistics, point: float) -> bool:
-    return looks_annualised(profile, point) if meaning.annualised is None else meaning.annualised
-
-
-def _bounds(
-    meaning: Meaning, profile: ColumnStatistics, shape: Shape, point: float
+def bounds(
+    meaning: Meaning, profile: ColumnStatistics, fields: dict[str, Any]
 ) -> tuple[float | None, float | None]:
-    kind, transform = shape
+    """The lower and the upper, once the column's unit is known."""
+    kind, transform, point = fields["kind"], fields["transform"], fields["point"]
     if kind != "growth_rate" and is_share(meaning, profile):
         return None if transform.startswith("log") else 0.0, 100 * point
     if transform.startswith("log"):

@@ -9,14 +9,12 @@ import numpy as np
 
 from stresskit.arrays import Floats
 from stresskit.data.inference.column_statistics import ColumnStatistics
-from stresskit.data.inference.columns import is_share
+from stresskit.data.inference.columns import Fields, is_share
 from stresskit.data.inference.names import Meaning
 from stresskit.data.variables import Role
 from stresskit.errors import BadSetting, StresskitError, unknown_name
 from stresskit.notes import RoleNote
 from stresskit.prose import listed
-
-Fields = dict[str, dict[str, Any]]
 
 
 def assign_roles(
@@ -43,6 +41,7 @@ def assign_roles(
             or [name for name in able if not meanings[name].concept.stand_in]
             or able
         )
+        best = _most_general(best, fields, meanings, profiles)
         how = f'To choose, set role = "{role}" for one column under [variables].'
         if len(best) > 1:
             rivals = listed(map(repr, sorted(best)))
@@ -53,6 +52,29 @@ def assign_roles(
                 rivals = listed(map(repr, sorted(others)))
                 notes.append(RoleNote(f"{best[0]!r} has the role of {role}, ahead of {rivals}. {how}"))
     return notes
+
+
+def _most_general(
+    names: list[str], fields: Fields, meanings: dict[str, Meaning], profiles: dict[str, ColumnStatistics]
+) -> list[str]:
+    """The name that every rival only adds to, as "Texas unemployment" does to "Unemployment"; else them all.
+
+    Among forms of one series, the longest is taken, and a level before its growth rate.
+    """
+    general = [n for n in names if all(meanings[n].qualifiers <= meanings[m].qualifiers for m in names)]
+    if not general:
+        return names
+    enough = 0.8 * max(len(profiles[name].values) for name in general)
+
+    def drawbacks(name: str) -> tuple[object, ...]:
+        return (
+            len(profiles[name].values) < enough,
+            fields[name]["kind"] == "growth_rate",
+            fields[name]["seasonal"],
+            name,
+        )
+
+    return [min(general, key=drawbacks)]
 
 
 def _can_play(role: Role, fields: dict[str, Any], meaning: Meaning, profile: ColumnStatistics) -> bool:
@@ -123,7 +145,9 @@ def _inferred_base(
     if len(candidates) != 1 or name in _chain(base := candidates[0], fields):
         return None
     own, other = fields[name], fields[base]
-    alike = all(own[key] == other[key] for key in ("kind", "transform", "point", "annualised"))
+    alike = all(
+        own[key] == other[key] for key in ("kind", "transform", "point", "annualised", "year_on_year")
+    )
     spread = _spread(columns[name], columns[base])
     covered = spread.size >= 0.8 * np.count_nonzero(~np.isnan(columns[name]))
     if not (alike and covered and own["transform"] == "none"):
@@ -136,8 +160,9 @@ def _named_bases(meaning: Meaning, meanings: dict[str, Meaning]) -> list[str]:
     if meaning.concept.key == "nominal":
         real = meaning.words.replace("nominal", "real")
         return [name for name, other in meanings.items() if other.words == real != meaning.words]
-    if meaning.concept.over is None:
+    if not meaning.concept.over:
         return []
-    rates = {name: other for name, other in meanings.items() if other.concept.key == meaning.concept.over}
+    rates = {name: other for name, other in meanings.items() if other.concept.key in meaning.concept.over}
     same_economy = [name for name, other in rates.items() if other.economy == meaning.economy]
-    return same_economy or ([] if meaning.economy else list(rates))
+    found = same_economy or ([] if meaning.economy else list(rates))
+    return [name for name in found if rates[name].concept.key == meaning.concept.over[0]] or found

@@ -1,29 +1,16 @@
 """What the names of a table's columns tell about them."""
 
 import re
-import unicodedata
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Literal
 
-from stresskit.data.presets import Concept, Preset, concepts, presets
+from stresskit.data.inference.translation import english_words
+from stresskit.data.presets import Concept, Preset, concepts, presets, words
 from stresskit.data.variables import Role
 
-_GROWTH = re.compile(
-    r"\b(growth|gr|inflation\w*|infl|change|chg|returns?|"
-    r"yoy|qoq|mom|y y|q q|m m|dlog|dln|^d(?= [a-z])|^dp$|^pi$)\b"
-)
-_PER_YEAR = re.compile(r"\b(yoy|y y|annual\w*|saar|year on year|year over year|12 month)\b")
-_PER_PERIOD = re.compile(r"\b(qoq|mom|q q|m m|quarter on quarter|month on month|dlog|dln)\b")
-_LOGARITHM = re.compile(r"\b(log|ln|logs)\b")
-_BASIS_POINTS = re.compile(r"\b(bps?|basis points)\b")
-_ECONOMIES = {
-    "uk": r"uk|u k|united kingdom|british|sterling|gbp|gilts?|sonia",
-    "euro": r"euro\w*|eur|ea|ecb|euribor|eonia|estr|german\w*|de|bunds?|france|french|ital\w+|spain|spanish",
-    "japan": r"japan\w*|jp|jpy|yen|jgb",
-    "swiss": r"swiss|switzerland|ch|chf|saron",
-    "other": r"canad\w+|australi\w+|chin\w+|hong kong|india\w*|singapore|swed\w+|denmark|danish|norw\w+",
-    "us": r"us|u s|usa|usd|united states|treasury|ust|fed|federal|fedfunds|sofr",
-}
+Basis = Literal["year_on_year", "annualised", "per_period"]
+"""What a growth rate compares, and over how long it is stated."""
 
 
 @dataclass(frozen=True)
@@ -32,34 +19,74 @@ class Meaning:
 
     concept: Concept
     words: str
+    """The name in lower-case English."""
     economy: str | None
     growth: bool
     logarithm: bool
     basis_points: bool
-    annualised: bool | None
+    bases: tuple[Basis, ...]
+    """Those that the name leaves open for a growth rate."""
+    maturity: float | None
+    """In years."""
+    qualifiers: frozenset[str]
+    """The words that may make it a part of the whole, or another economy's."""
+    is_stated: bool = False
+    """Whether a preset or the user gave the concept."""
+    preset_annualised: bool | None = None
     preset_role: Role | None = None
     preset_base: str | None = None
 
 
-def _words(name: str) -> str:
-    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", plain)
-    return " ".join(re.findall(r"[a-z]+|\d+", spaced.lower()))
+@cache
+def _whole_words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{pattern})\b")
 
 
 @lru_cache(maxsize=4096)
 def _meaning(name: str) -> Meaning:
-    words = _words(name)
-    bare = _LOGARITHM.sub("", words).strip()
+    text, signs = english_words(name), {key: _whole_words(each) for key, each in words().signs.items()}
+    shown = {key for key, sign in signs.items() if sign.search(text)}
+    bare = rest = signs["logarithm"].sub("", text).strip()
+    for sign in signs.values():
+        rest = sign.sub("", rest)
+    maturity = _maturity(bare)
     return Meaning(
-        concept=next(concept for concept in concepts().values() if re.search(concept.pattern, bare)),
-        words=words,
-        economy=next((key for key, signs in _ECONOMIES.items() if re.search(rf"\b({signs})\b", words)), None),
-        growth=bool(_GROWTH.search(words)),
-        logarithm=bool(_LOGARITHM.search(words)),
-        basis_points=bool(_BASIS_POINTS.search(words)),
-        annualised=True if _PER_YEAR.search(words) else False if _PER_PERIOD.search(words) else None,
+        concept=next(concept for concept in concepts().values() if _fits(concept, bare, maturity)),
+        words=text,
+        economy=next(
+            (key for key, each in words().economies.items() if _whole_words(each).search(text)), None
+        ),
+        growth="growth" in shown,
+        logarithm="logarithm" in shown,
+        basis_points="basis_points" in shown,
+        bases=_bases(shown),
+        maturity=maturity,
+        qualifiers=frozenset(rest.split()),
     )
+
+
+def _fits(concept: Concept, text: str, maturity: float | None) -> bool:
+    if concept.years and (maturity is None or not concept.years[0] <= maturity <= concept.years[1]):
+        return False
+    is_found = all(_whole_words(pattern).search(text) for pattern in concept.patterns)
+    return is_found and not (concept.unless and _whole_words(concept.unless).search(text))
+
+
+def _maturity(text: str) -> float | None:
+    """From "3 month" or "10 y", or from a bare number after a bond's name, as in "gilt 10"."""
+    for units, per_year in words().per_year.items():
+        if found := _whole_words(rf"([\d.]+) (?:{units})").search(text):
+            return float(found[1]) / per_year
+    found = _whole_words(words().bare_maturity).search(text)
+    return float(found[1]) if found else None
+
+
+def _bases(shown: set[str]) -> tuple[Basis, ...]:
+    if "year_on_year" in shown:
+        return ("year_on_year",)
+    if "per_year" in shown:
+        return ("annualised",) if "per_period" in shown else ("year_on_year", "annualised")
+    return ("per_period",) if "per_period" in shown else ("year_on_year", "annualised", "per_period")
 
 
 def _apply(preset: Preset, meanings: dict[str, Meaning]) -> bool:
@@ -74,7 +101,11 @@ def _apply(preset: Preset, meanings: dict[str, Meaning]) -> bool:
     listed = {name: key for key, names in preset.columns.items() for name in present(names)}
     for name, key in listed.items():
         meanings[name] = replace(
-            meanings[name], concept=concepts()[key], economy=preset.economy, annualised=preset.annualised
+            meanings[name],
+            concept=concepts()[key],
+            is_stated=True,
+            economy=preset.economy,
+            preset_annualised=preset.annualised,
         )
     for name in present(preset.logarithms):
         meanings[name] = replace(meanings[name], logarithm=True)

@@ -1,9 +1,9 @@
-"""What column names mean: general patterns, and presets for well-known publishers. Both are data."""
+"""What column names mean: general patterns, a glossary, and presets for publishers. All are data."""
 
 import tomllib
 from functools import cache
 from importlib.resources import files
-from typing import Literal
+from typing import Any, Literal
 
 from stresskit.data.variables import Category, Role
 from stresskit.settings import Settings
@@ -15,12 +15,14 @@ class Concept(Settings):
     """An entry of concepts.toml, which explains the fields."""
 
     key: str
-    pattern: str
+    patterns: list[str]
+    unless: str | None = None
+    years: tuple[float, float] | None = None
     form: Form
     category: Category | None = None
     role: Role | None = None
     stand_in: bool = False
-    over: str | None = None
+    over: list[str] = []
 
 
 class Preset(Settings):
@@ -42,17 +44,45 @@ class Preset(Settings):
     """Column -> column names, of which the first present is its base."""
 
 
+class Words(Settings):
+    """The tables of words.toml."""
+
+    bare_maturity: str
+    signs: dict[str, str]
+    economies: dict[str, str]
+    per_year: dict[str, int]
+
+
 @cache
 def concepts() -> dict[str, Concept]:
-    table = tomllib.loads(files(__name__).joinpath("concepts.toml").read_text("utf-8"))
+    table = _read("concepts.toml")
+    for entry in table.values():
+        if like := entry.pop("like", None):
+            entry |= {key: table[like][key] for key in ("patterns", "unless")}
     return {key: Concept(key=key, **entry) for key, entry in table.items()}
 
 
 @cache
+def words() -> Words:
+    return Words(**_read("words.toml"))
+
+
+def glossary() -> dict[str, str]:
+    """Phrase -> its English."""
+    return {
+        phrase.strip(): english
+        for language in _read("glossary.toml").values()
+        for english, phrases in language.items()
+        for phrase in phrases.split(",")
+    }
+
+
+@cache
 def presets() -> tuple[Preset, ...]:
-    entries = sorted(files(__name__).iterdir(), key=lambda entry: entry.name)
-    return tuple(
-        Preset(**tomllib.loads(entry.read_text("utf-8")))
-        for entry in entries
-        if entry.name.endswith(".toml") and entry.name != "concepts.toml"
-    )
+    names = {entry.name for entry in files(__name__).iterdir() if entry.name.endswith(".toml")}
+    publishers = names - {"concepts.toml", "words.toml", "glossary.toml"}
+    return tuple(Preset(**_read(name)) for name in sorted(publishers))
+
+
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads(files(__name__).joinpath(name).read_text("utf-8"))
