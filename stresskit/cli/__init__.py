@@ -28,6 +28,7 @@ COMMANDS = {
     "inspect": ("inspect:inspect", "Show how a data file is understood."),
     "fit": ("fit:fit", "Fit a generator and save it as a model file."),
     "sample": ("sample:sample", "Draw paths from a model file."),
+    "responses": ("responses:responses", "Show what a shock does to each variable of a model."),
     "design": ("design:design", "Turn a model's paths into scenarios to hand on."),
     "check": ("check:check", "Validate a scenario that was made elsewhere."),
     "verify": ("audit:verify", "Check that a run folder is as it was written."),
@@ -66,6 +67,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except PluginError as error:
         note(f"Plugin error: {error}")
         return Exit.PLUGIN_CRASHED
+    except MemoryError:
+        note("Error: Memory ran out. Use fewer paths or variables, or a shorter horizon.")
+        return Exit.BAD_INPUT
     except KeyboardInterrupt:
         note("Interrupted.")
         return Exit.INTERRUPTED
