@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from cyclopts import App, Parameter
 
@@ -25,19 +26,27 @@ DEFAULTS = Transfer()
 
 
 @app.command
-def fed(*years: int, out: Path = Path("fed"), transfer: Transfer = DEFAULTS) -> None:
+def fed(
+    *years: int,
+    out: Path = Path("fed"),
+    files: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    transfer: Transfer = DEFAULTS,
+) -> None:
     """Download the Federal Reserve's history and scenario tables, from 2022 on.
 
     Parameters
     ----------
     years
-        The years to fetch; all by default.
+        The years to fetch; by default all that this release lists, but later ones work too.
     out
         The folder that gets a subfolder for each year.
+    files
+        The names of one year's files, if the Fed has renamed them.
     """
     from stresskit.data.fetch import fed_downloads, fetch
 
-    for line in fetch(fed_downloads(out, years, transfer.url), transfer.timeout, transfer.replace):
+    downloads = fed_downloads(out, years, transfer.url, files or ())
+    for line in fetch(downloads, transfer.timeout, transfer.replace):
         say(line)
 
 

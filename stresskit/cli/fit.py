@@ -71,7 +71,7 @@ def fit(
     configure_generator(model, suite.plugins[key], dict(map(_setting, setting or ())))
     if not isinstance(model, CanSave):
         raise StresskitError(f"The generator {key!r} cannot be saved. Use it through `stresskit run`.")
-    inputs = read_inputs(suite.data, folder)
+    inputs = read_inputs(suite.data, folder, model.variables)
     refuse_to_overwrite(out, [file, *inputs.files])
     if out.is_file() and not overwrite and not _is_model_file(out):
         raise StresskitError(

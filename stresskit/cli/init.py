@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-import shlex
+import re
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,10 +16,13 @@ from stresskit.cli.console import CONTROL_CHARACTERS, note, say
 from stresskit.cli.options import ReadFlags, refuse_to_overwrite, stated
 from stresskit.errors import StresskitError
 from stresskit.files import atomic_write
+from stresskit.limits import MAX_HORIZON
 
 if TYPE_CHECKING:
     from stresskit.data.inference import Inference
+    from stresskit.data.library import Scenario
     from stresskit.runs.inputs import Inputs
+    from stresskit.runs.suite import DataSettings
 
 
 def init(
@@ -56,25 +60,48 @@ def init(
     options = stated(reading, as_of=as_of)
     places = {"history": data} | ({"library": library} if library else {})
     here = {key: list(map(str, paths)) for key, paths in places.items()}
-    inputs = read_inputs(DataSettings.parse(here | options, "the options"), Path())
+    settings = DataSettings.parse(here | options, "the options")
+    inputs = read_inputs(settings, Path())
     refuse_to_overwrite(out, inputs.files)
     inference = infer_variables(checks.history(inputs.history))
 
     there = {key: [_seen_from(out.parent, path) for path in paths] for key, paths in places.items()}
     table = {key: paths[0] if len(paths) == 1 else paths for key, paths in there.items()} | options
-    sections = [_data(table, inputs), _run(inputs), _variables(inference), _labels(), _design(), _model()]
+    run = _run(inputs, _scenario_ahead(settings, inputs))
+    sections = [_data(table, inputs), run, _variables(inference), _labels(), _design(), _model()]
     with atomic_write(out) as temporary:
         temporary.write_text("\n".join(sections), encoding="utf-8")
     for line in (*inputs.notes, *inference.remarks):
         note(line)
-    say(f"Wrote {out} for {len(inference.variables)} variables. Next: stresskit run {shlex.quote(str(out))}")
+    # Double quotes are the ones that every shell knows.
+    argument = out if re.fullmatch(r"[\w./\\:-]+", str(out)) else f'"{out}"'
+    say(f"Wrote {out} for {len(inference.variables)} variables. Next: stresskit run {argument}")
 
 
 def _seen_from(folder: Path, path: Path) -> str:
     """A relative path stays relative, so that the suite can move with its data."""
     if path.is_absolute():
         return path.as_posix()
-    return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
+    absolute = path.parent.resolve() / path.name
+    try:
+        return Path(os.path.relpath(absolute, folder.resolve())).as_posix()
+    except ValueError:  # Another drive, on Windows.
+        return absolute.as_posix()
+
+
+def _scenario_ahead(settings: DataSettings, inputs: Inputs) -> Scenario | None:
+    """The longest scenario that starts at the jump-off, in the history's own files or else in the library."""
+    from stresskit.data.library.files import read_scenarios
+
+    beside: list[Scenario] = []
+    for file in filter(os.path.isfile, settings.history or ()):
+        with suppress(StresskitError):  # Most histories hold none.
+            beside += read_scenarios(file, **settings.read_options.model_dump(exclude={"start", "end"}))
+    for scenarios in (beside, inputs.library):
+        ahead = [s for s in scenarios if str(s.jump_off) == str(inputs.history.index[-1])]
+        if ahead:
+            return max(ahead, key=lambda scenario: len(scenario.path))
+    return None
 
 
 def _comment(*paragraphs: str) -> str:
@@ -98,15 +125,18 @@ def _data(table: dict[str, Any], inputs: Inputs) -> str:
     )
 
 
-def _run(inputs: Inputs) -> str:
+def _run(inputs: Inputs, ahead: Scenario | None) -> str:
     from stresskit.data.history import periods_per_year
     from stresskit.generators import checks
     from stresskit.runs.suite import DEFAULT_GENERATORS, RunSettings
 
-    horizon = checks.horizon(None, periods_per_year(inputs.history.index))
+    horizon = checks.horizon(
+        ahead and min(len(ahead.path), MAX_HORIZON), periods_per_year(inputs.history.index)
+    )
     run = {"horizon": horizon, **RunSettings().model_dump(include={"seed", "paths"})}
     return (
-        tomli_w.dumps({"run": run})
+        _comment(f"The horizon is that of the scenario {ahead.name!r}." if ahead else "")
+        + tomli_w.dumps({"run": run})
         + "\n"
         + _comment("The first generator is under validation, and the others challenge it.")
         + "".join(f"[generators.{name}]\n" for name in DEFAULT_GENERATORS)

@@ -1,6 +1,7 @@
 """Download the Fed's tables and FRED series. Nothing else in stresskit uses the network."""
 
 import re
+import ssl
 import time
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -9,22 +10,23 @@ from http.client import HTTPException, HTTPResponse
 from importlib.resources import files
 from pathlib import Path
 from urllib.error import HTTPError, URLError
-from urllib.request import Request, urlopen
+from urllib.request import Request, build_opener
 
 import numpy as np
 import pandas as pd
 
 from stresskit.data.reading.conventions import mentions
-from stresskit.data.reading.dates import ordinals, span
+from stresskit.data.reading.dates import ordinals
 from stresskit.data.reading.options import ReadOptions
 from stresskit.data.reading.tables import file_tables
-from stresskit.errors import StresskitError, unknown_name
+from stresskit.errors import StresskitError
 from stresskit.files import atomic_write
 from stresskit.limits import MAX_FILE_BYTES
 
 _ADDRESSES = tomllib.loads((files(__package__) / "fetch.toml").read_text(encoding="utf-8"))
 _FED_QUARTERS = 13
 _LONGEST_TIMEOUT = 3600
+_LAST_YEAR = 2100
 
 
 @dataclass(frozen=True)
@@ -34,24 +36,56 @@ class Download:
     last: pd.Period | None = None
     """The period that a whole table ends in, where that is known."""
     optional: bool = False
+    user_agent: str | None = None
+    otherwise: "Download | None" = None
+    """The same table under another name, to try if this one fails."""
 
 
 class _BadFile(Exception):
     """The server answered, but not with the whole table."""
 
 
-def fed_downloads(folder: Path, years: Sequence[int] = (), url: str | None = None) -> list[Download]:
-    """The Fed's tables of the given years, or of all, each year in a folder of its own."""
-    base, downloads = (url or _ADDRESSES["fed_url"]).rstrip("/"), []
-    for year in dict.fromkeys(map(str, years or _ADDRESSES["fed"])):
-        if (entry := _ADDRESSES["fed"].get(year)) is None:
-            raise unknown_name("year of the Fed's tables", year, _ADDRESSES["fed"])
-        for name in (*entry["files"], *entry.get("optional", ())):
-            last = span(entry["jump_off"]) + (0 if mentions(name, "history") else _FED_QUARTERS)
-            downloads.append(
-                Download(f"{base}/{name}", folder / year / name, last, name not in entry["files"])
+def fed_downloads(
+    folder: Path, years: Sequence[int] = (), url: str | None = None, names: Sequence[str] = ()
+) -> list[Download]:
+    """The Fed's tables of the given years, or of all listed ones, each year in a folder of its own.
+
+    `names` are the files of one year, for when the Fed has renamed them.
+    """
+    base, agent = (url or _ADDRESSES["fed_url"]).rstrip("/"), _ADDRESSES["fed_user_agent"]
+
+    def download(year: int, name: str, *other_names: str, optional: bool = False) -> Download:
+        last = pd.Period(year=year - 1, quarter=4, freq="Q") + (
+            0 if mentions(name, "history") else _FED_QUARTERS
+        )
+        otherwise = download(year, *other_names, optional=optional) if other_names else None
+        target = folder / str(year) / name
+        return Download(f"{base}/{name}", target, last, optional, agent, otherwise)
+
+    if names:
+        if len(years) != 1 or not all(re.fullmatch(r"\w[\w.-]*", name, re.ASCII) for name in names):
+            raise StresskitError(
+                "--files takes the names of one year's files. Give that year, and no folders."
             )
-    return downloads
+        return [Download(f"{base}/{name}", folder / str(years[0]) / name, user_agent=agent) for name in names]
+    return [
+        download(year, *spellings, optional=kind == "optional")
+        for year in dict.fromkeys(years or map(int, _ADDRESSES["fed"]))
+        for kind in ("files", "optional")
+        for spellings in _fed_names(year, kind)
+    ]
+
+
+def _fed_names(year: int, kind: str) -> list[list[str]]:
+    """For each table, the names that it may have."""
+    listed = _ADDRESSES["fed"]
+    if str(year) in listed:
+        return [[name] for name in listed[str(year)].get(kind, ())]
+    if not int(max(listed)) < year < _LAST_YEAR:
+        raise StresskitError(
+            f"The Fed's tables are online for {', '.join(listed)} and later years, not {year}."
+        )
+    return [[name.format(year=year) for name in names] for names in _ADDRESSES["later"][kind]]
 
 
 def fred_downloads(folder: Path, ids: Sequence[str], url: str | None = None) -> list[Download]:
@@ -75,12 +109,8 @@ def fetch(downloads: Sequence[Download], timeout: float, replace: bool = False) 
         )
     failures = []
     for download in downloads:
-        if download.target.is_file() and not replace:
-            yield f"Kept {download.target}; --replace downloads it again."
-            continue
         try:
-            _save(_get(download.url, timeout), download)
-            yield f"Saved {download.target}"
+            yield _fetch_one(download, timeout, replace)
         except _BadFile as problem:
             if download.optional:
                 yield f"Skipped {download.target.name}, which is optional: {problem}."
@@ -88,23 +118,49 @@ def fetch(downloads: Sequence[Download], timeout: float, replace: bool = False) 
                 failures.append(f"{download.url}: {problem}.")
     if failures:
         lines = "\n".join(failures)
-        raise StresskitError(f"Not saved:\n{lines}\nTry again later, or download by hand from the publisher.")
+        renamed = " If the Fed has renamed them, list them after --files." * any(
+            d.otherwise for d in downloads
+        )
+        raise StresskitError(
+            f"Not saved:\n{lines}\nTry again later, or download by hand from the publisher.{renamed}"
+        )
 
 
-def _get(url: str, timeout: float) -> bytes:
+def _fetch_one(download: Download, timeout: float, replace: bool) -> str:
+    if download.target.is_file() and not replace:
+        return f"Kept {download.target}; --replace downloads it again."
+    try:
+        _save(_get(download, timeout), download)
+    except _BadFile:
+        if download.otherwise is None:
+            raise
+        return _fetch_one(download.otherwise, timeout, replace)
+    return f"Saved {download.target}"
+
+
+def _get(download: Download, timeout: float) -> bytes:
+    url = download.url
+    headers = {"User-Agent": download.user_agent} if download.user_agent else {}
     if not url.startswith(("https://", "http://")):
         raise StresskitError(f"{url} is not a web address. Begin it with https://.")
     deadline = time.monotonic() + timeout
     try:
-        with urlopen(Request(url, headers={"User-Agent": "stresskit"}), timeout=timeout) as response:
+        # A new opener reads the proxy and certificate settings as they are now.
+        with build_opener().open(Request(url, headers=headers), timeout=timeout) as response:
             return _body(response, deadline)
     except HTTPError as error:
         error.close()
         raise _BadFile(f"the server answered {error.code} {error.reason}") from None
     except (URLError, TimeoutError, ValueError) as error:
+        reason = error.reason if isinstance(error, URLError) else error
+        way_out = (
+            "A proxy that inspects traffic signs it with your firm's own certificate: set SSL_CERT_FILE to "
+            "that certificate's PEM file, and HTTPS_PROXY to the proxy"
+            if isinstance(reason, ssl.SSLError)
+            else "Check the address and the connection, set HTTPS_PROXY behind a proxy, or raise --timeout"
+        )
         raise StresskitError(
-            f"Cannot download {url}: {getattr(error, 'reason', error)}. Check the address and the "
-            "connection, or raise --timeout. Files already saved are kept."
+            f"Cannot download {url}: {reason}. {way_out}. Files already saved are kept."
         ) from None
     except (HTTPException, OSError):
         raise _BadFile("the download was cut off") from None

@@ -1,3 +1,4 @@
+import os
 import re
 import tomllib
 from pathlib import Path
@@ -48,3 +49,22 @@ def test_it_overwrites_only_when_told_and_never_the_data():
     assert main(["init", "history.csv", "--overwrite"]) == 0
     assert main(["init", "history.csv", "--out", "history.csv", "--overwrite"]) == 2
     assert Path("history.csv").read_text(encoding="utf-8").startswith("Date")
+
+
+def test_the_horizon_is_that_of_a_scenario_in_the_same_workbook(data):
+    table = data.rename(index=str).rename_axis("Date").reset_index()
+    table.insert(0, "Scenario", ["Actual"] * (len(table) - 20) + ["Stress"] * 20)
+    table.to_excel("book.xlsx", index=False)
+    for arguments, horizon in ((["book.xlsx"], 20), (["book.xlsx", "--as-of", "2000Q4"], 13)):
+        assert main(["init", *arguments, "--overwrite"]) == 0
+        assert read_suite("suite.toml").run.horizon == horizon
+
+
+def test_data_on_another_drive_gets_its_full_path(monkeypatch):
+    def relpath(path, start):
+        raise ValueError("path is on mount 'D:', start on mount 'C:'")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "relpath", relpath)
+        assert main(["init", "history.csv", "--out", "a/suite.toml"]) == 0
+    assert read_suite("a/suite.toml").data.history == (Path("history.csv").resolve().as_posix(),)

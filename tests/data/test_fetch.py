@@ -1,6 +1,9 @@
 """Every request here goes to a server on loopback."""
 
+import shutil
 import socket
+import ssl
+import subprocess
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -19,6 +22,7 @@ SERIES = b"observation_date,UNRATE\n2024-01-01,3.7\n2024-02-01,3.9\n2024-03-01,3
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
+        self.server.agents.append(self.headers["User-Agent"])
         answer = self.server.answers.get(self.path)
         with suppress(ConnectionError):
             if answer is None:
@@ -44,7 +48,7 @@ def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.answers, server.requests, server.done = {}, [], threading.Event()
-        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.url, server.agents = f"http://127.0.0.1:{server.server_port}", []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.done.set()
@@ -59,8 +63,8 @@ def fetch_fed(server, folder, *arguments):
     return main(["fetch", "fed", *arguments, "--out", str(folder), "--url", server.url])
 
 
-def publish_fed(server, folder):
-    for download in fed_downloads(folder, url=server.url):
+def publish_fed(server, folder, years=()):
+    for download in fed_downloads(folder, years, url=server.url):
         name = download.target.name.lower()
         if download.optional:
             continue
@@ -149,3 +153,54 @@ def test_bad_arguments_make_no_request(server, tmp_path, capsys):
     assert fetch_fed(server, tmp_path, "2019") == 2
     assert "2022, 2023" in capsys.readouterr().err
     assert server.requests == []
+
+
+def test_the_fed_gets_our_user_agent_and_fred_gets_pythons(server, tmp_path):
+    fetch_fed(server, tmp_path, "2026")
+    fetch_fred(server, tmp_path, "UNRATE")
+    assert set(server.agents[:-1]) == {"stresskit"}
+    assert server.agents[-1].startswith("Python-urllib")
+
+
+def test_a_later_year_is_found_under_earlier_names_or_under_those_given(server, tmp_path, capsys):
+    publish_fed(server, tmp_path, [2031])
+    answers = server.answers
+    answers["/2031-Table_1A_Historic_Domestic.csv"] = answers.pop("/2031_Final_Historic_Domestic.csv")
+    assert fetch_fed(server, tmp_path, "2031") == 0
+    assert read_history(tmp_path / "2031").index[-1] == pd.Period("2030Q4")
+    assert [scenario.label for scenario in read_scenarios(tmp_path)] == ["baseline", "severely_adverse"]
+
+    answers["/history-32.csv"] = answers["/2031-Table_1A_Historic_Domestic.csv"]
+    assert fetch_fed(server, tmp_path, "2032") == 2
+    assert "--files" in capsys.readouterr().err
+    assert fetch_fed(server, tmp_path, "2032", "--files", "../history-32.csv") == 2
+    assert fetch_fed(server, tmp_path, "2032", "--files", "history-32.csv") == 0
+    assert (tmp_path / "2032" / "history-32.csv").is_file()
+
+
+def test_a_proxy_is_used(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("http_proxy", server.url)
+    server.answers[f"{server.url}/graph.csv?id=UNRATE"] = SERIES  # Only a proxy is asked for a whole address.
+    assert fetch_fred(server, tmp_path, "UNRATE") == 0
+
+
+@pytest.mark.skipif(shutil.which("openssl") is None, reason="no openssl on PATH")
+def test_a_firms_own_certificate_is_refused_until_it_is_named(server, tmp_path, monkeypatch, capsys):
+    certificate, key = tmp_path / "firm.pem", tmp_path / "key.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=firm -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+
+    def accept():
+        connection, address = server.socket.accept()
+        return context.wrap_socket(connection, server_side=True), address
+
+    server.get_request, server.url = accept, server.url.replace("http", "https")
+    server.answers["/graph.csv?id=UNRATE"] = SERIES
+    assert fetch_fred(server, tmp_path, "UNRATE") == 2
+    message = capsys.readouterr().err
+    assert "SSL_CERT_FILE" in message and "proxy" in message
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    assert fetch_fred(server, tmp_path, "UNRATE") == 0
