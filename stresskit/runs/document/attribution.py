@@ -41,10 +41,9 @@ def section(outline: Outline, record: RunRecord) -> None:
 
 
 def annex(outline: Outline, record: RunRecord) -> None:
-    # With nothing but the estimated dynamics, a chart would only repeat the path.
-    others = [
-        each for each in record.attributions.values() if each is not _leading(record) and len(each.parts) > 2
-    ]
+    """The scenarios that a person shaped, whose charts show how far."""
+    shaped = {attribution.GIVEN, attribution.SHOCKS, attribution.OVERLAYS}
+    others = [e for e in record.attributions.values() if e is not _leading(record) and shaped & set(e.parts)]
     if others:
         outline.section("What makes the other paths")
     for each in others:

@@ -51,7 +51,6 @@ def scenario_sections(outline: Outline, record: RunRecord, fans: Fans) -> None:
     outline.section("The scenarios side by side")
     outline.exhibit(_side_by_side(record, fans, names, "Median of each scenario"))
     _by_year(outline, record, key_variables(_sampled(record, fans))[:_IN_A_TABLE])
-    _severity(outline, record)
     outline.bullets(
         (f"{titled(name)}: {reason}" for name, reason in subject.unavailable.items()), "Not produced"
     )
@@ -99,6 +98,8 @@ def annex(outline: Outline, record: RunRecord, fans: Fans) -> None:
             ["Period", *(f"{variable}, {paths.units[variable]}" for variable in own)],
             ([str(period), *values] for period, *values in _rounded(medians).itertuples()),
         )
+    if len(record.generators) > 1 and len(fans) > 1:
+        _severity(outline, record)
     others = [variable.name for variable in _sampled(record, fans) if variable.name not in names]
     if others:
         outline.section("The other variables")
@@ -183,6 +184,7 @@ def _account(paths: Paths) -> str:
 
 
 def _severity(outline: Outline, record: RunRecord) -> None:
+    outline.section("Severity by generator")
     outline.table(
         "Severity of each scenario, by generator",
         ["Measure", "Scenario", *record.generators],

@@ -34,7 +34,7 @@ def rows(document, title):
 def test_chapters_tables_and_figures_are_numbered_in_order():
     document = build_document(us_record(result(**FORECAST_TEST)))
     chapters = [heading for heading in document.contents if heading.level == 1]
-    assert [heading.number for heading in chapters] == [str(n) for n in range(1, 14)]
+    assert [heading.number for heading in chapters] == [*map(str, range(1, 14)), "A", "B"]
     assert (chapters[0].text, chapters[10].text) == ("Summary", "Findings")
     for blocks in (document.tables, document.figures):
         assert [block.number for block in blocks] == list(range(1, len(blocks) + 1))
@@ -91,7 +91,7 @@ def test_a_challenger_gets_a_line_and_its_exhibits_go_to_the_evidence():
     record = us_record(result(), result("fail", generator="var", exhibits=[exhibit]))
     document = build_document(record)
     assert rows(document, "Tests and their results") == [["My test", "overall", "pass", "fail"]]
-    assert rows(document, "My test: the same test") == [["var", "fail", "It gave fail."]]
+    assert document.evidence[0].rows[1][1:4] == ["var", "fail", "It gave fail."]
     assert "Detail" not in words(document.blocks)
     assert document.evidence[-1].title == "Challenger var: Detail"
 
@@ -143,6 +143,40 @@ def test_severity_is_the_median_of_each_paths_worst_value():
     assert rows(build_document(record), "Severity")[1][3] == pytest.approx(np.median(rise), abs=0.05)
 
 
+def test_each_scenario_is_given_by_year_and_by_period_with_units():
+    record = us_record()
+    document, paths = build_document(record), record.subject.paths["severely_adverse"]
+    median = np.median(paths.evaluate("mean(Unemployment rate) in 2009"))
+    by_year = {tuple(row[:2]): row[2:] for row in rows(document, "Each scenario by year")}
+    assert by_year["Unemployment rate, %", "Severely adverse"][1] == round(median, 1)
+    first = rows(document, "Severely adverse: the median")[0]
+    assert first == ["2008Q1", *np.median(paths.values[:, 0], axis=0).round(1)]
+    assert [panel.y_label for panel in document.figures[0].exhibit.panels] == ["% a year", "%", "% a year"]
+
+
+def test_the_first_page_gives_restrictions_hindsight_and_what_came_next():
+    limit = finding("medium", "The history is short.").model_copy(update={"restricts": True})
+    record = us_record(result("warn", findings=[limit], **FORECAST_TEST))
+    stated = replace(record.subject.description, hindsight="Tuned on 2008.")
+    record = replace(record, generators={"ar": replace(record.subject, description=stated)})
+    by_lead = {getattr(block, "lead", ""): words([block]) for block in build_document(record).summary}
+    assert "The history is short." in by_lead["Restrictions on use"]
+    assert "No fault" in by_lead["Findings."]
+    assert "Tuned on 2008." in by_lead["Hindsight."]
+    assert "Output fell 3.7%" in by_lead["What came next."]
+    assert "Unemployment peaked at 9.6" in by_lead["What came next."]
+
+
+def test_methods_and_marked_exhibits_go_to_the_annex():
+    exhibits = [
+        Table(title=title, columns=["a"], rows=[[1]], annex=title == "Fine") for title in ("Main", "Fine")
+    ]
+    document = build_document(us_record(result(exhibits=exhibits, method="By counting.")))
+    body, annex = (words(chapter(document, title)) for title in ("Generator diagnostics", "Annex: methods"))
+    assert "Main" in body and "Fine" not in body
+    assert "Fine" in annex and "By counting." in annex and "Main" not in annex
+
+
 def test_sixty_variables_are_all_charted_but_only_the_main_ones_for_each_scenario():
     table = us_history()
     noise = np.random.default_rng(0).normal(size=(len(table), 53))
@@ -157,7 +191,7 @@ def test_sixty_variables_are_all_charted_but_only_the_main_ones_for_each_scenari
 
 def test_the_report_never_signs_itself_or_claims_compliance():
     document = build_document(us_record(result(**FORECAST_TEST), model=ModelRecord(owner="Treasury")))
-    assert {value for _, value in document.body[-1].rows} == {""}
+    assert {value for _, value in chapter(document, "Audit trail")[-1].rows} == {""}
     assert "complian" not in words(document.blocks).lower()
     assert {("Owner", "Treasury"), ("Tier", "Not recorded")} <= set(chapter(document, "Model record")[1].rows)
 
@@ -171,7 +205,7 @@ def test_a_checked_scenario_gets_a_short_document():
     assert drawn["Scenario"] == [drawn["History"][-1], *path.iloc[:, 1]]
     assert document.title == "Scenario check: vendor"
     assert "The scenario failed" in words(document.summary) and "Prices rise." in words(document.summary)
-    assert sum(heading.level == 1 for heading in document.contents) == 5
+    assert sum(heading.level == 1 for heading in document.contents) == 6
 
 
 def test_a_notebook_shows_the_summary_with_names_as_text():
