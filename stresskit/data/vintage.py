@@ -13,6 +13,7 @@ from stresskit.arrays import Floats
 from stresskit.data.history import as_history, periods_per_year
 from stresskit.data.library import Scenario
 from stresskit.data.library.files import frame_scenario
+from stresskit.data.same_units import in_same_units
 from stresskit.data.variables import Variable
 from stresskit.errors import StresskitError, unknown_name
 from stresskit.notes import GivenNote
@@ -28,6 +29,9 @@ _TABLE_DEVIATIONS = 4.0
 _FALL_ALLOWANCE = 3.0
 # Markets set these prices, so they may jump either way.
 _JUMPY = ("commodity", "exchange_rate", "volatility")
+# As in a lockdown, these may fall and at once come most of the way back.
+_REBOUNDING = ("activity", None)
+_LARGEST_JUMP = np.log(10)
 
 
 def align(
@@ -35,25 +39,26 @@ def align(
 ) -> tuple[pd.DataFrame, list[str]]:
     """`table` as `horizon` rows by the history's columns, NaN where free, and notes on what changed.
 
-    Index levels are revised, so they are rebased where the table's own history is known. Where it is not,
-    a first step that looks like a change of vintage is refused.
+    Rates are brought to the history's units. Index levels are revised, so they are rebased where the table's
+    own history is known. Where it is not, and the first step looks like a change of vintage, a published
+    scenario is rebased by its second step and any other table is refused.
     """
     scenario = as_scenario(table, history).named_as(list(history.columns))
     is_whole = _is_whole(scenario)
     notes = _check_columns(list(scenario.path.columns), list(history.columns), is_whole)
     periods = pd.period_range(history.index[-1] + 1, periods=horizon, name="period")
     _check_periods(scenario.path[[name for name in scenario.path if name in history]], periods)
+    scenario, conversions = in_same_units(scenario, history, variables)
     aligned = scenario.path.reindex(index=periods, columns=history.columns)
     given = [v for v in variables if v.name in scenario.path and v.name in history]
     for variable in given:
         _check_domain(aligned[variable.name], variable)
     levels = [v for v in given if v.differenced and v.kind not in ("growth_rate", "interest_rate")]
-    for variable in levels:
-        notes += _bring_to_vintage(aligned, scenario, history[variable.name], variable)
-    if levels and is_whole and scenario.context is None:
-        names = listed([variable.name for variable in levels])
+    rebased = {v.name: _bring_to_vintage(aligned, scenario, history[v.name], v) for v in levels}
+    notes += [note for each in rebased.values() for note in each]
+    if is_whole and scenario.context is None and (names := listed(n for n in rebased if not rebased[n])):
         notes.append(f"The table's own history is unknown, so these levels are taken as they stand: {names}.")
-    return aligned, [GivenNote(note) for note in notes]
+    return aligned, [*conversions, *map(GivenNote, notes)]
 
 
 def checked_averages(
@@ -61,10 +66,11 @@ def checked_averages(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The history's columns of a table whose rows each cover several of its periods, and notes."""
     notes = _check_columns(list(scenario.path.columns), list(history.columns), _is_whole(scenario))
+    scenario, conversions = in_same_units(scenario, history, variables)
     given = [variable for variable in variables if variable.name in scenario.path]
     for variable in given:
         _check_domain(scenario.path[variable.name], variable)
-    return scenario.path[[variable.name for variable in given]], [GivenNote(note) for note in notes]
+    return scenario.path[[variable.name for variable in given]], [*conversions, *map(GivenNote, notes)]
 
 
 def _is_whole(scenario: Scenario) -> bool:
@@ -164,47 +170,66 @@ def _bring_to_vintage(
         theirs = theirs.where(theirs > 0)
     shared: Any = (theirs + ours).last_valid_index()
     if shared is not None and not np.isclose(own := theirs[shared], level := ours[shared], rtol=1e-9, atol=0):
-        aligned[name] = aligned[name] * (level / own) if variable.logged else aligned[name] + (level - own)
-        change = f"scaled by {level / own:.4f}" if variable.logged else f"shifted by {level - own:+g}"
         notes.append(
             f"{name} was rebased: at {shared} it is {own:g} in the table's own history and {level:g} in the "
-            f"model's, so the given values were {change}."
+            f"model's, so the given values were {_rebase(aligned, variable, own, level)}."
         )
-    if shared is None or scenario.context_is_presumed:
-        _check_first_step(aligned[name], ours, variable)
-    return notes
+    if (shared is not None and not scenario.context_is_presumed) or not _jumps(aligned[name], ours, variable):
+        return notes
+    future, last = aligned[name].copy(), ours.dropna().index[-1]
+    first, second = future.reindex(future.index[0] + np.arange(2))
+    size = f"{first / ours[last] - 1:+.1%}" if variable.logged else f"{first - ours[last]:+g}"
+    found = (
+        f"{name!r} goes from {ours[last]:g} in the history ({last}) to {first:g} in the given table "
+        f"({future.index[0]}). That step of {size} is unlike the rest of the path, so the table seems to be of "
+        "another vintage, or in other units."
+    )
+    if not scenario.label or np.isnan(second):
+        raise StresskitError(
+            f"{found} To have it rebased, put the history that was published with it beside its file and read "
+            f"it with read_scenario, or add a row for {last} with the table's own level and 'Actual' in a "
+            "'Scenario' column. If the step is meant, give that row the history's level."
+        )
+    own = first**2 / second if variable.logged else 2 * first - second
+    return [
+        *notes,
+        f"{found} It was rebased so that its first step equals its second: the given values were "
+        f"{_rebase(aligned, variable, own, ours[last])}. Put the table's own history beside it to be exact.",
+    ]
 
 
-def _check_first_step(future: pd.Series, past: pd.Series, variable: Variable) -> None:
+def _rebase(aligned: pd.DataFrame, variable: Variable, own: float, level: float) -> str:
+    """Move a column so that `own` becomes `level`, and say how."""
+    column = aligned[variable.name]
+    aligned[variable.name] = column * (level / own) if variable.logged else column + (level - own)
+    return f"scaled by {level / own:.4f}" if variable.logged else f"shifted by {level - own:+g}"
+
+
+def _jumps(future: pd.Series, past: pd.Series, variable: Variable) -> bool:
+    """Whether the step from the history to the table is more than the series can have moved."""
     last: Any = past.last_valid_index()
-    if last is None or np.isnan(future.iloc[0]) or variable.category in _JUMPY:
-        return
+    if last is None or np.isnan(future.iloc[0]):
+        return False
     scale = np.log if variable.logged else np.asarray
     before, after = scale(past.loc[:last].to_numpy()), scale(future.to_numpy())
-    waited = (future.index[0] - last).n
-    if abs(step := after[0] - before[-1]) <= waited * _largest_natural_step(
-        np.diff(before), np.diff(after), step
-    ):
-        return
-    size = f"{np.expm1(step):+.1%}" if variable.logged else f"{step:+g}"
-    raise StresskitError(
-        f"{variable.name!r} goes from {past[last]:g} in the history ({last}) to {future.iloc[0]:g} in the "
-        f"given table ({future.index[0]}). That step of {size} is unlike the rest of the path, so the table "
-        "seems to be of another vintage. To have it rebased, put the history that was published with it "
-        f"beside its file and read it with read_scenario, or add a row for {last} with the table's own "
-        "level and 'Actual' in a 'Scenario' column. If the step is meant, give that row the history's level."
-    )
+    step, waited = after[0] - before[-1], (future.index[0] - last).n
+    natural = np.inf
+    if variable.category not in _JUMPY:
+        natural = _largest_natural_step(np.diff(before), np.diff(after), step, variable.category in _REBOUNDING)
+    return bool(abs(step) > waited * min(natural, _LARGEST_JUMP if variable.logged else np.inf))
 
 
-def _largest_natural_step(before: Floats, after: Floats, step: float) -> float:
+def _largest_natural_step(before: Floats, after: Floats, step: float, may_rebound: bool) -> float:
     """How far a level can move at once, in the direction of `step`, judging by its steps before and after."""
     before, after = before[~np.isnan(before)], after[~np.isnan(after)]
-    if len(before) < 2 or (step < 0 and not after.size):
+    if len(before) < 2 or (step <= 0 and not after.size):
         return np.inf
     sign = np.sign(step)
     trend = max(
         _FRONT_LOADING * np.max(sign * after[:4], initial=0), np.max(sign * before[-2:]), sign * before.mean()
     )
+    if may_rebound:
+        trend = max(trend, -before[-2:].sum() if step > 0 else _FRONT_LOADING * after[0])
     jitter = np.median(np.abs(np.diff(after))) if len(after) > 1 else before.std() / 2
     noise = max(_HISTORY_DEVIATIONS * before.std(), _TABLE_DEVIATIONS * jitter)
     return float(trend + noise * (_FALL_ALLOWANCE if step < 0 else 1))
