@@ -43,18 +43,15 @@ class Monitoring(Settings):
     band: float = Field(default=0.9, gt=0, lt=1)
     """The forecast's central band, in which actuals are expected."""
     false_alarm: float = Field(default=0.05, gt=0, lt=1)
-    """How often a correct model may breach Breadth or Depth, and again one of the key variables' triggers."""
+    """How often a correct model may breach any of the triggers."""
 
     def triggers(self) -> dict[str, str]:
-        """Each trigger's name, and its meaning in words."""
-        rare = f"than in {1 - self.false_alarm / 2:.1%} of the forecast's own paths"
+        """Each trigger's name, and its meaning in words. The limits come from the forecast's own paths."""
         return {
-            "Breadth": f"More actuals lie outside the {100 * self.band:g}% band {rare}.",
-            "Depth": f"The worst actual lies further from the median, for the width of its band, {rare}.",
-            "Each variable": "Its actuals lie further from the median, over all the periods so far, than its "
-            f"limit. The forecast's own paths cross a key variable's limit {self.false_alarm:.1%} of the "
-            f"time, and another variable's {self.false_alarm / 2:.1%}. The key variables are the material "
-            "ones if the suite names any, and otherwise output, unemployment and inflation.",
+            "Breadth": f"Too many actuals lie outside the {100 * self.band:g}% band.",
+            "Depth": "The worst actual lies too far from the median, for the width of its band.",
+            "Each variable": "Its actuals lie too far from the median over all the periods so far. The limits "
+            "are tightest for the suite's material variables, or else for output, unemployment and inflation.",
         }
 
 

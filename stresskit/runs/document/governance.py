@@ -35,8 +35,8 @@ def monitoring_plan(outline: Outline, record: RunRecord) -> None:
     outline.text(
         "Each time a new period is published, compare the actuals with the forecast stored in this run, "
         "using the command “stresskit monitor”. A breach of any trigger below sends the model back for "
-        "review. At any one check a correct model would breach one of them at most "
-        f"{2.5 * record.monitoring.false_alarm:.1%} of the time."
+        "review. At any one check a correct model would breach one of them about "
+        f"{record.monitoring.false_alarm:.1%} of the time."
     )
     outline.table("Monitoring triggers", ["Trigger", "Breached when"], record.monitoring.triggers().items())
     outline.text(
