@@ -103,7 +103,7 @@ def check_size(cells: int, place: str) -> None:
         )
 
 
-def from_text(path: Path, encoding: str | None = None) -> Sheet:
+def from_text(path: Path, encoding: str | None = None, dated: bool = True) -> Sheet:
     decoded = decode(path.read_bytes(), encoding)
     if decoded is None or "\0" in decoded.text:
         cause = f"is not text in {encoding}" if encoding else "is binary data, or text in a rare encoding"
@@ -114,7 +114,7 @@ def from_text(path: Path, encoding: str | None = None) -> Sheet:
     if text.lstrip().startswith(("<!", "<html", "<HTML", "<?xml", "{", "[{")):
         raise StresskitError(f"{path} is not a table: it is a web page or JSON. Save it as CSV or Excel.")
     try:
-        delimiter = _delimiter(text[:50_000])
+        delimiter = _delimiter(text[:50_000]) if dated else _delimiter_of_header(text)
         check_size(text.count(delimiter), str(path))
         rows, misquoted = _records(text, delimiter)
     except csv.Error as error:
@@ -149,6 +149,11 @@ def _delimiter(text: str) -> str:
     seen = {delimiter: _dates_seen(text, delimiter) for delimiter in _DELIMITERS}
     most = max(seen.values())
     return next(delimiter for delimiter, count in seen.items() if count >= max(min(most, 3), most / 10))
+
+
+def _delimiter_of_header(text: str) -> str:
+    header = re.sub(r'"[^"]*"', "", text.lstrip().partition("\n")[0])
+    return next((delimiter for delimiter in _DELIMITERS if delimiter in header), ";")
 
 
 def _dates_seen(text: str, delimiter: str) -> int:
