@@ -71,8 +71,11 @@ def library_in_same_units(
 
 def check_same_units(table: pd.DataFrame, fitted: pd.DataFrame, variables: Sequence[Variable]) -> None:
     """Refuse another history in other units. Its paths would be in neither table's."""
-    for variable in variables:
-        if variable.differenced:
+    shared = fitted.index.intersection(table.index)
+    theirs, ours = table.loc[shared].to_numpy(), fitted.loc[shared].to_numpy()
+    same = ((theirs == ours) & (ours != 0)).sum(axis=0) > len(shared) / 2
+    for variable, is_same in zip(variables, same, strict=True):
+        if variable.differenced or is_same:
             continue
         column, past = table[variable.name], fitted[variable.name]
         per_year = periods_per_year(table.index) if variable.kind == "growth_rate" else 1
@@ -115,7 +118,9 @@ def _factor_shown(theirs: pd.Series, ours: pd.Series, more: Sequence[float] = ()
     if len(own) and np.array_equal(other, own):
         return 1.0
     # A factor of 4 shows only where the two move together.
-    is_alike = len(own) >= 8 and np.ptp(own) > 0 and np.ptp(other) > 0 and np.corrcoef(other, own)[0, 1] > 0.95
+    is_alike = (
+        len(own) >= 8 and np.ptp(own) > 0 and np.ptp(other) > 0 and np.corrcoef(other, own)[0, 1] > 0.95
+    )
     tried = (1.0, *_FACTORS, *(more if is_alike else ()))
     return next((f for f in tried if np.abs(other * f - own).sum() < _REVISION * np.abs(own).sum()), None)
 
@@ -135,8 +140,12 @@ def _factors_from_values(
         largest = {name: np.abs(columns[name][0]).max() / point for name in rates if name not in factors}
         if all(_SMALL / 10 < size < _LARGE for size in largest.values()):
             factors |= {name: _roundest(rates[name].point / point) for name in largest}
+    has_plain = any(
+        np.abs(columns[n][0]).max() > _SMALL * v.point for n, v in rates.items() if n not in readings
+    )
     for name, reading in readings.items():
-        if name not in factors:
+        # One or two small values among ordinary ones are chance.
+        if name not in factors and not (has_plain and len(columns[name][0]) < 3 and reading.factor > 1):
             values, point = columns[name][0], next(v.point for v in variables if v.name == name)
             value = values[np.abs(values).argmax()]
             raise StresskitError(
@@ -156,7 +165,9 @@ def _roundest(factor: float) -> float:
 def _is_rate(variable: Variable) -> bool:
     """Whether its values are so many percentage points."""
     is_share = variable.lower == 0 and variable.upper is not None
-    return variable.kind in ("growth_rate", "interest_rate") or is_share or variable.category == "credit_spread"
+    return (
+        variable.kind in ("growth_rate", "interest_rate") or is_share or variable.category == "credit_spread"
+    )
 
 
 def _reading(values: Floats, past: Floats, variable: Variable) -> _Reading | None:
@@ -175,7 +186,11 @@ def _reading(values: Floats, past: Floats, variable: Variable) -> _Reading | Non
             return _Reading(factor, is_certain=True)
         if factor > 1 and not can_fall_far and 10 * largest < low < 3 * factor * values.min():
             return _Reading(factor, is_certain=True)
-        if factor > 1 and _is_rate(variable) and _is_oddly_small(values / point, past / point, variable, factor):
+        if (
+            factor > 1
+            and _is_rate(variable)
+            and _is_oddly_small(values / point, past / point, variable, factor)
+        ):
             return _Reading(factor, is_certain=len(values) >= 40 and variable.kind == "growth_rate")
     return None
 

@@ -215,7 +215,9 @@ def _jumps(future: pd.Series, past: pd.Series, variable: Variable) -> bool:
     step, waited = after[0] - before[-1], (future.index[0] - last).n
     natural = np.inf
     if variable.category not in _JUMPY:
-        natural = _largest_natural_step(np.diff(before), np.diff(after), step, variable.category in _REBOUNDING)
+        natural = _largest_natural_step(
+            np.diff(before), np.diff(after), step, variable.category in _REBOUNDING
+        )
     return bool(abs(step) > waited * min(natural, _LARGEST_JUMP if variable.logged else np.inf))
 
 
