@@ -17,5 +17,6 @@ def stresskit_validators() -> dict[str, str]:
         "scenarios": "Scenarios",
         "fed_guides": "FedGuides",
         "stability": "Stability",
+        "assumptions": "AssumptionsValidator",
     }
     return {name: f"stresskit_validators.{name}:{cls}" for name, cls in classes.items()}

@@ -3,11 +3,12 @@
 from stresskit.data.growth import log_change
 from stresskit.data.history import as_period
 from stresskit.data.inference.names import read_names
+from stresskit.data.library import Library
 from stresskit.data.quality import OUTLIER_SCORE, Outlier, outliers
 from stresskit.evaluation.attempts import Arrays, answer_of, seed_for
 from stresskit.evaluation.cases import ScenarioCase
 from stresskit.evaluation.context import Context, Fit
-from stresskit.evaluation.intervals import Interval, ratio_interval, share_interval
+from stresskit.evaluation.intervals import Interval, ratio_interval, share_interval, standard_error
 from stresskit.evaluation.replay import Replay, replay
 from stresskit.evaluation.results import Finding, Outcome, Status
 from stresskit.evaluation.rolling import EXACT, Backtest
@@ -42,6 +43,7 @@ __all__ = [
     "HasNetwork",
     "Interval",
     "LatentCodes",
+    "Library",
     "NotOffered",
     "Outcome",
     "Outlier",
@@ -71,6 +73,7 @@ __all__ = [
     "seed_for",
     "share_interval",
     "squared_distances",
+    "standard_error",
     "thinned",
     "threshold",
 ]
