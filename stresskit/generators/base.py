@@ -19,6 +19,7 @@ from stresskit.assumptions import Assumptions
 from stresskit.data.history import as_history, periods_per_year
 from stresskit.data.labels import Labeller, LabelRule
 from stresskit.data.library import Library
+from stresskit.data.same_units import library_in_same_units
 from stresskit.errors import StresskitError
 from stresskit.expressions.derivation import understand
 from stresskit.expressions.identities import Identities
@@ -407,6 +408,9 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         coordinates = Coordinates(structure.core_variables)
         levels = coordinates.link(structure.core_history.to_numpy())
         self._adopt(structure, Basis.of(coordinates, coordinates.stationary(levels), levels), horizon)
+        if library is not None and self.uses_library:
+            library, conversions = library_in_same_units(library, structure.history, structure.variables)
+            self.notes_ += conversions
         library = structure.core_library(library) if library is not None and self.uses_library else None
         training = self.preparation_.training(
             structure.core_history, y, library, self.window_length(), self.rng_

@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from stresskit.arrays import Floats, Integers
+from stresskit.data.runaway import runaway_notes
 from stresskit.errors import StresskitError
 from stresskit.generators.paths import Paths
 from stresskit.generators.selection import Selection
@@ -196,4 +197,6 @@ class Sampler:
                 notes.append("Every value is given, so the paths are all the same.")
             elif size < n / 10:
                 notes.append(f"The {n:,} paths are related, and worth about {size:,.0f} independent ones.")
+        origin, held = self.template.origin, self.selection.finisher.reconciler.given
+        notes += runaway_notes(draws.values, origin.past, origin.variables, origin.periods_per_year, held)
         return replace(self.template, values=draws.values, diagnostics=diagnostics, notes=notes)

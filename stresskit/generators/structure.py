@@ -16,6 +16,7 @@ from stresskit.arrays import Floats
 from stresskit.assumptions import Assumptions
 from stresskit.data.history import as_history
 from stresskit.data.library import Library, Scenario
+from stresskit.data.same_units import check_same_units
 from stresskit.data.seasons import SeasonalFactors
 from stresskit.data.variables import Variable
 from stresskit.errors import StresskitError
@@ -110,6 +111,7 @@ class Structure:
                 raise StresskitError(
                     f"{variable.name!r} is modelled in logs, but is not positive in {index[column <= 0][0]}."
                 )
+        check_same_units(table, self.history, self.variables)
         if len(table) < FEWEST_START_ROWS:
             raise StresskitError(
                 f"A jump-off needs {FEWEST_START_ROWS} periods of history; got {len(table)}."
