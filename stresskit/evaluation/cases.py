@@ -22,7 +22,6 @@ from stresskit.evaluation.scales import changes
 from stresskit.expressions.expression import Expression
 from stresskit.expressions.identities import Identities, Identity
 from stresskit.expressions.origin import Origin
-from stresskit.generators.layers import Seasonal
 from stresskit.generators.paths import FORECAST, Paths
 
 _MOST_SERIES = 100_000
@@ -55,7 +54,7 @@ class ScenarioCase:
     labeller: Labeller
     material: Sequence[str] | None = None
     identities: Identities = field(default_factory=Identities)
-    seasons: Seasonal | None = None
+    seasons: SeasonalFactors | None = None
     """By default they are estimated from the history."""
 
     @classmethod
