@@ -33,6 +33,10 @@ def _number(key: str, **limits: Any) -> Any:
     return Field(default=_DEFAULTS[f"labels.{key}"], **(limits or {"gt": 0}))
 
 
+def _with_relative_inflation(stated: Mapping[str, Any]) -> dict[str, Any]:
+    return {"relative_inflation": "stagflation_inflation" not in stated, **stated}
+
+
 class LabelRule(Settings):
     """The `[labels]` table. Changes are from the jump-off. assumptions.toml explains each number."""
 
@@ -45,7 +49,7 @@ class LabelRule(Settings):
     relative_inflation: bool = True
     """Whether it must also be well above usual. By default it must, unless the level above is set."""
     stagflation_margin: float = _number("stagflation_margin", ge=0)
-    stagflation_ratio: float = _number("stagflation_ratio", ge=1)
+    stagflation_ratio: float = _number("stagflation_ratio", ge=0)
     usual_inflation_years: float = _number("usual_inflation_years", gt=0, le=1000)
     recent_inflation_years: float = _number("recent_inflation_years", gt=0, le=1000)
     usual_above_recent: float = _number("usual_above_recent", ge=0)
@@ -65,20 +69,23 @@ class LabelRule(Settings):
             for name, entry in (assumptions or _DEFAULTS).entries.items()
             if name.startswith("labels.") and entry.value != entry.default
         }
-        stated = labels.model_dump(exclude_unset=True) if isinstance(labels, cls) else labels or {}
-        return cls.parse(changed | dict(stated) if isinstance(stated, Mapping) else stated, "labels")
+        stated = (
+            labels
+            if isinstance(labels, Mapping)
+            else cls.parse(labels, "labels").model_dump(exclude_unset=True)
+        )
+        return cls.parse(changed | _with_relative_inflation(stated), "labels")
 
     def recorded_in(self, assumptions: Assumptions) -> Assumptions:
         """`assumptions` with this rule's numbers, so that a report prints those in force."""
         own = {f"labels.{key}": value for key, value in self}
-        entries = assumptions.entries.items()
-        return Assumptions({name: replace(each, value=own.get(name, each.value)) for name, each in entries})
+        entries = {name: replace(e, value=own.get(name, e.value)) for name, e in assumptions.entries.items()}
+        return replace(assumptions, entries=entries)
 
     @model_validator(mode="before")
     @classmethod
     def _a_stated_level_is_fixed(cls, values: Any) -> Any:
-        is_stated = isinstance(values, Mapping) and "stagflation_inflation" in values
-        return {"relative_inflation": False, **values} if is_stated else values
+        return _with_relative_inflation(values) if isinstance(values, Mapping) else values
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from stresskit.arrays import Floats
 from stresskit.data.growth import link
+from stresskit.data.seasons import seasonally_adjusted
 from stresskit.data.variables import Variable
 
 OUTLIER_SCORE = 6.0
@@ -68,9 +69,10 @@ def robust_scores(series: Floats) -> Floats:
 def outliers(
     history: pd.DataFrame, variables: Sequence[Variable], threshold: float = OUTLIER_SCORE
 ) -> list[Outlier]:
-    """The moves that score `threshold` or more in either direction, the largest first."""
+    """The moves, seasons aside, that score `threshold` or more in either direction, the largest first."""
     values = history[[variable.name for variable in variables]].to_numpy()
-    scores = np.column_stack([robust_scores(series) for series in moves(values, variables).T])
+    adjusted = seasonally_adjusted(history, variables)[[variable.name for variable in variables]].to_numpy()
+    scores = np.column_stack([robust_scores(series) for series in moves(adjusted, variables).T])
     found = [
         Outlier(
             variables[column].name, history.index[row], float(values[row, column]), float(scores[row, column])

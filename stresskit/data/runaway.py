@@ -22,7 +22,7 @@ _LEAST_RANGE_OF_RATES, _LEAST_RANGE_OF_LOGARITHMS = 5.0, 15.0
 def runaway_notes(
     values: Floats, past: Floats, variables: Sequence[Variable], per_year: int, given: Floats | None = None
 ) -> list[str]:
-    """On paths `(n, H, D)` after `past` `(T, D)`. A variable with a value in `given` `(H, D)` is the user's."""
+    """On paths `(n, H, D)` after `past` `(T, D)`. Variables with a value in `given` `(H, D)` are exempt."""
     values = values[:: -(-len(values) // _PATHS_READ)]
     is_free = np.ones(len(variables), bool) if given is None else np.isnan(given).all(axis=0)
     impossible = _impossible(values, past, variables, is_free)
@@ -82,9 +82,8 @@ def _explosive(
         reached, least, most = 100 * (figures - 1) if logged[i] and trends[i] else figures
         what = ("growth" if logged[i] else "change") if trends[i] else ""
         subject = f"the yearly {what} of {variables[i].name!r}" if what else repr(variables[i].name)
-        found.append(
-            f"{subject} passes {reached:.3g} in {_EXPLOSIVE_SHARE:.0%} of them (history: {least:.3g} to {most:.3g})"
-        )
+        history = f"(history: {least:,.3g} to {most:,.3g})"
+        found.append(f"{subject} passes {reached:,.3g} in {_EXPLOSIVE_SHARE:.0%} of them {history}")
     return found
 
 

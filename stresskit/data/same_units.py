@@ -150,10 +150,10 @@ def _factors_from_values(
             value = values[np.abs(values).argmax()]
             raise StresskitError(
                 f"Does {name!r} reach {value / point:.3g}% or {value * reading.factor / point:.3g}% in "
-                f"{scenario.name or 'the given table'}? It says {value:g}, and the history's units have point = "
-                f"{point:g}. For the second, {_changed(reading.factor)}. For the first, add a row for "
-                f"{history.index[-1]} with the history's value and 'Actual' in a 'Scenario' column, or state "
-                "it in `conditions`."
+                f"{scenario.name or 'the given table'}? It says {value:g}, and the history's units have "
+                f"point = {point:g}. For the second, {_changed(reading.factor)}. For the first, add a row "
+                f"for {history.index[-1]} with the history's value and 'Actual' in a 'Scenario' column, or "
+                "state it in `conditions`."
             )
     return factors
 

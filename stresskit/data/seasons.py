@@ -78,11 +78,6 @@ class SeasonalFactors:
         values = self.adjusted(table.to_numpy(float), table.index, list(table.columns))
         return pd.DataFrame(values, table.index, table.columns)
 
-    def swings(self, per_year: int) -> Floats:
-        """From each variable's lowest season to its highest in the last year: in percent if it is logged."""
-        swings = np.ptp(self.factors[-per_year:], axis=0)
-        return np.where([v.logged for v in self.variables], 100 * np.expm1(swings.clip(None, 50)), swings)
-
     def _shifted(self, values: Floats, factors: Floats, names: Sequence[str]) -> Floats:
         shifted, places = np.array(values, dtype=float), {name: i for i, name in enumerate(names)}
         for variable, factor in zip(self.variables, factors.T, strict=True):

@@ -181,14 +181,14 @@ def _bring_to_vintage(
     size = f"{first / ours[last] - 1:+.1%}" if variable.logged else f"{first - ours[last]:+g}"
     found = (
         f"{name!r} goes from {ours[last]:g} in the history ({last}) to {first:g} in the given table "
-        f"({future.index[0]}). That step of {size} is unlike the rest of the path, so the table seems to be of "
-        "another vintage, or in other units."
+        f"({future.index[0]}). That step of {size} is unlike the rest of the path, so the table seems to be "
+        "of another vintage, or in other units."
     )
     if not scenario.label or np.isnan(second):
         raise StresskitError(
-            f"{found} To have it rebased, put the history that was published with it beside its file and read "
-            f"it with read_scenario, or add a row for {last} with the table's own level and 'Actual' in a "
-            "'Scenario' column. If the step is meant, give that row the history's level."
+            f"{found} To have it rebased, put the history that was published with it beside its file and "
+            f"read it with read_scenario, or add a row for {last} with the table's own level and 'Actual' in "
+            "a 'Scenario' column. If the step is meant, give that row the history's level."
         )
     own = first**2 / second if variable.logged else 2 * first - second
     return [
