@@ -7,7 +7,7 @@ from charset_normalizer import CharsetMatch, from_bytes
 
 from stresskit.errors import BadSetting
 
-_ENCODINGS = "utf_8 utf_16 utf_16_le utf_16_be cp1252 cp1250 cp1254 cp1251 cp932 cp949 gb18030"
+_ENCODINGS = "utf_16 utf_16_le utf_16_be cp1252 cp1250 cp1254 cp1251 cp932 cp949 gb18030"
 _WESTERN = ("àâæçéèêëîïôœùûü", "äöüßé", "áàâãçéêíóôõúüñºª", "àèéìòù", "åæøäöé", "áðéíóúýþæö")
 # In order of preference, an encoding and the letters beyond ASCII of a language that it serves.
 _ALPHABETS = (
@@ -32,27 +32,26 @@ class Decoded(NamedTuple):
 
 def decode(content: bytes, encoding: str | None = None) -> Decoded | None:
     """The text in `content`, or None if it is not text, or not in the `encoding` that was given."""
-    if encoding is None:
-        best = min(from_bytes(content, cp_isolation=_ENCODINGS.split()), key=_preference, default=None)
-        if best is None:
-            return None
-        text = str(best)
-        return Decoded(text, "" if text.isascii() or best.encoding.startswith("utf") else best.encoding)
     try:
-        return Decoded(content.decode(encoding).removeprefix("\ufeff"))
+        text = content.decode(encoding or "utf-8").removeprefix("\ufeff")
+        if encoding or "\0" not in text:  # Valid UTF-8 is no accident, unless it is UTF-16.
+            return Decoded(text)
     except UnicodeError:
-        return None
+        if encoding:
+            return None
     except LookupError:
         raise BadSetting(f"Unknown encoding {encoding!r}. Give one such as utf-8, cp1250 or cp932.") from None
+    best = min(from_bytes(content, cp_isolation=_ENCODINGS.split()), key=_preference, default=None)
+    if best is None:
+        return None
+    return Decoded(str(best), "" if best.encoding.startswith("utf") else best.encoding)
 
 
 def _preference(reading: CharsetMatch) -> int:
     """A table has too few words for the library's ranking, which turns Año into Ańo and £ into Ł.
 
-    So that ranking decides only after valid UTF-8, and after a reading that one language could have written.
+    So that ranking decides only where no reading is one that a single language could have written.
     """
-    if "utf_8" in reading.could_be_from_charset:
-        return -1
     text = "\n".join(line for line in str(reading).splitlines() if not line.isascii())
     letters = "".join(letter for letter in set(text) if letter.isalpha() and not letter.isascii())
     for place, (encoding, alphabet) in enumerate(_ALPHABETS):

@@ -93,6 +93,7 @@ def test_percent_signs_among_fractions_are_refused(tmp_path):
             for names in ("Chômage €", "GDP (£m)", "Año base", "Inflação;Câmbio", "Løn;Vækst")
         ),
         ("cp1252", "Prix à la consommation;España;Löhne"),
+        ("utf-8", "Fië Gîsä-Goçgôdü;👨‍💻 ✅"),
         ("cp1250", "Nezaměstnanost;Úroková míra"),
         ("cp1250", "Wzrost płac;Ceny mieszkań"),
         ("cp1250", "Munkanélküliség;Bővülés"),
