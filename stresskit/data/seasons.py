@@ -25,6 +25,8 @@ _LEAST_LIKENESS = 0.2
 _SPANS_IN_YEARS = (12, 24, np.inf)
 _BANDWIDTHS_IN_YEARS = (2, 4, 8, 16, 64)
 _OUTLIER_DEVIATIONS = 3.0
+# A path lacks seasons if taking them out makes its squared second differences this many times larger.
+_ROUGHER = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +66,26 @@ class SeasonalFactors:
         return self.factors[nearest_year + (rows - nearest_year) % per_year]
 
     def adjusted(self, values: Floats, periods: pd.Index, names: Sequence[str]) -> Floats:
-        """Values `(..., periods, names)` without their seasons."""
-        return self._shifted(values, -self.at(periods), names)
+        """Values `(..., periods, names)` without their seasons. Any that are `lacking` them stay."""
+        lacking = self.lacking(values, periods, names)
+        factors = self.at(periods) * [variable.name not in lacking for variable in self.variables]
+        return self._shifted(values, -factors, names)
 
     def unadjusted(self, values: Floats, periods: pd.Index, names: Sequence[str]) -> Floats:
         """Adjusted values `(..., periods, names)` with their seasons."""
         return self._shifted(values, self.at(periods), names)
+
+    def lacking(self, values: Floats, periods: pd.Index, names: Sequence[str]) -> list[str]:
+        """The variables whose mean path plainly has no seasons, as a designed scenario seldom has."""
+        found, places = [], {name: i for i, name in enumerate(names)}
+        for variable, factor in zip(self.variables, self.at(periods).T, strict=True):
+            if variable.name in places and values.size:
+                path = values[..., places[variable.name]].reshape(-1, len(factor)).mean(axis=0)
+                bends = np.diff(np.log(path.clip(1e-300)) if variable.logged else path, 2)
+                adjusted = bends - np.diff(factor, 2)
+                if np.isfinite(bends).sum() > 1 and _ROUGHER * np.nansum(bends**2) < np.nansum(adjusted**2):
+                    found.append(variable.name)
+        return found
 
     def adjusted_table(self, table: pd.DataFrame) -> pd.DataFrame:
         """A dated table, past or future, without its seasons."""

@@ -22,6 +22,7 @@ from stresskit.expressions.conditions import Condition
 from stresskit.expressions.expression import Expression
 from stresskit.expressions.syntax import FUNCTIONS, SUMMARIES, Call, Name, Within, quoted
 from stresskit.generators.paths import Paths, average_of
+from stresskit.notes import GivenNote
 
 GivenTable = pd.DataFrame | Scenario | Mapping[str, Mapping[Any, float]]
 """A mapping is variable or expression -> period -> value."""
@@ -57,6 +58,7 @@ class Demands:
                 self._hold(aligned.to_numpy(dtype=float))
             self._add_columns(expressions, {text: self._one_number(text, per_row) for text in formulas})
             self.template.notes.extend(notes)
+        self._note_missing_seasons()
 
     def add_target(self, target: Condition) -> None:
         """An equality that settles a variable's own cells is held as those cells."""
@@ -88,6 +90,15 @@ class Demands:
             for step, value in enumerate(self.cells[:, origin.positions[name]])
             if not np.isnan(value)
         ]
+
+    def _note_missing_seasons(self) -> None:
+        paths = self.template
+        if paths.making is None or paths.making.seasons is None:
+            return
+        for name in paths.making.seasons.lacking(self.cells, paths.periods, paths.variables):
+            note = GivenNote(f"{name!r} has seasons but its given values do not, so they count as adjusted.")
+            if note not in paths.notes:
+                paths.notes.append(note)
 
     def _hold(self, cells: Floats) -> None:
         if len(twice := np.argwhere(np.abs(cells - self.cells) > 0)):
