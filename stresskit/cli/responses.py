@@ -54,5 +54,5 @@ def responses(
             if out.suffix.lower() == ".csv":
                 write_csv([found.to_frame()], temporary, "%.6g")
             else:
-                found.plot().savefig(temporary, format=out.suffix[1:].lower())
+                found.plot().savefig(temporary, format=out.suffix[1:].lower(), dpi=200)
         say(f"Wrote {out}.")

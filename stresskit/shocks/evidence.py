@@ -43,7 +43,7 @@ def _table(file: Path) -> dict[str, Floats]:
         book = SourceWorkbook(file)
         sheet = book.grid(book.visible[0])
     else:
-        sheet = from_text(file)
+        sheet = from_text(file, dated=False)
     if len(sheet.cells) < 2:
         raise StresskitError(f"{file} needs a row of variables' names, and then a row for each period.")
     numbers = parse_numbers(sheet.cells[1:], ReadOptions(), sheet.delimiter)

@@ -21,6 +21,7 @@ from stresskit.shocks.measures import change, in_logs
 from stresskit.shocks.narrative import FACTOR_OF, Shock
 
 _YEARS_ESTIMATED = 4
+_CONTROLS = ("output", "prices", "equity", "credit_spread")
 
 
 class Impulses:
@@ -109,7 +110,8 @@ class Impulses:
         loadings, per_year, model = self.loadings, self.own.periods_per_year, self.model()
         shocks, own = evidence.series(shock, loadings.history.index), loadings.own_variable(name)
         steps = min(self.horizon, _YEARS_ESTIMATED * per_year)
-        projections = Projections(shocks, own, steps, per_year)
+        controls = [changes for factor, changes in loadings.drivers.items() if factor in _CONTROLS]
+        projections = Projections(shocks, own, controls, steps, per_year)
         if projections.is_weak:
             self.notes.append(
                 f"The series of {spoken(name)} shocks says little of how its own variable first moves, so "
@@ -118,12 +120,13 @@ class Impulses:
         response = model.responses[self.series_of_shock(name)]
         response = response / model.gauge_of_shock(name)(response)[0]
         moves = shocks * np.sqrt(per_year) if own is None else change(own, per_year, np.nan)
-        share = loadings.assumptions["shocks.series.doubt"] if name in FACTOR_OF else 1
+        share = loadings.assumptions["shocks.series.doubt"]
         found = {}
         for column in dict.fromkeys(columns):
             prior = (response @ model.weights(column))[:steps]
             doubt = max(
-                np.abs(prior).max(), share * _spread(loadings.yearly_changes(column)) / _spread(moves)
+                loadings.assumptions["shocks.uncertainty"] * np.abs(prior).max(),
+                share * _spread(loadings.yearly_changes(column)) / _spread(moves),
             )
             if doubt > 0 and (estimate := projections.estimate(loadings.levels(column), prior, doubt)):
                 found[column] = estimate

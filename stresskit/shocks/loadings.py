@@ -47,12 +47,12 @@ class Loading:
 
 
 class Loadings:
-    """Each column's loading, estimated when it is first asked for."""
+    """Each column's loading, estimated when first asked for. `drivers` are the factors' yearly changes."""
 
     def __init__(self, history: pd.DataFrame, own: OwnVariables, assumptions: Assumptions) -> None:
         self.history, self.own, self.assumptions = history, own, assumptions
         self._found: dict[str, Loading] = {}
-        self._drivers = {
+        self.drivers = {
             factor: change(levels, own.periods_per_year, np.nan)
             for factor in FACTORS
             if (levels := self.factor_levels(factor, self._column)) is not None
@@ -99,10 +99,10 @@ class Loadings:
         """Unemployment's on output. It keeps its sign, and at least a fifth of the prior's size."""
         entry = self.assumptions.entries["shocks.unemployment.output"]
         prior = Loading({"output": entry.value})
-        if "unemployment" not in self._drivers or entry.value != entry.default:
+        if "unemployment" not in self.drivers or entry.value != entry.default:
             return prior
         doubt = self.assumptions["shocks.uncertainty"] * entry.value
-        found = self._updated(self._drivers["unemployment"], prior.weights, doubt) or prior
+        found = self._updated(self.drivers["unemployment"], prior.weights, doubt) or prior
         return Loading(
             {"output": min(found.weights["output"], entry.value / 5)}, found.source, found.covariance
         )
@@ -149,7 +149,7 @@ class Loadings:
 
     def _updated(self, changes: Floats, prior: Mapping[str, float], doubt: float) -> Loading | None:
         """The normal posterior, with the prior's signs. It stays at the prior on absent factors."""
-        seen = [name for name in prior if name in self._drivers]
+        seen = [name for name in prior if name in self.drivers]
         if not seen or (fit := self._regression(changes, seen)) is None:
             return None
         mean = np.array([prior[name] for name in seen])
@@ -167,12 +167,12 @@ class Loadings:
 
         Rates rise in booms, so a series that merely grows with them must not take them as its cause.
         """
-        rates = [name for name in _RATES if name in self._drivers]
+        rates = [name for name in _RATES if name in self.drivers]
         on_rates = self._regression(changes, rates) if rates else None
         are_causes = on_rates is not None and on_rates.explained > _NEARLY_A_RATE
         alone = {
             name: fit
-            for name in self._drivers
+            for name in self.drivers
             if (are_causes or name not in rates) and (fit := self._regression(changes, [name])) is not None
         }
         best: _Fit | None = None
@@ -196,7 +196,7 @@ class Loadings:
         return Loading(dict(zip(best.drivers, shrunk.tolist(), strict=True)), "data", best.covariance)
 
     def _regression(self, changes: Floats, drivers: Sequence[str]) -> "_Fit | None":
-        data = np.column_stack([*(self._drivers[name] for name in drivers), changes])
+        data = np.column_stack([*(self.drivers[name] for name in drivers), changes])
         data = data[np.isfinite(data).all(axis=1)]
         years = len(data) / self.own.periods_per_year
         if years < _FEWEST_YEARS + len(drivers) or not np.ptp(data, axis=0).all():
