@@ -1,6 +1,7 @@
 """A generator's responses to shocks: what `sample` would do to its median path, for many coefficients."""
 
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -63,8 +64,10 @@ def responses(
     noise = np.zeros((1, finisher.noise_size))
     central = request.shocker(story, settled)
     transmission = central.transmission
-    drawn = [Shocker(transmission, structure, periods, settled, (), rng) for _ in range(_DRAWS)]
-    before, *after = (replace(finisher, shocker=each)(core.copy(), noise) for each in (None, central, *drawn))
+    drawn = (Shocker(transmission, structure, periods, settled, (), rng) for _ in range(_DRAWS))
+    before, *after = (
+        replace(finisher, shocker=each)(core.copy(), noise) for each in chain([None, central], drawn)
+    )
     shocked, names = np.concatenate(after), central.names
     measures = [transmission.own.measure(name) for name in names]
     found = np.stack(

@@ -125,7 +125,7 @@ def pointer_to_shocks(variables: Sequence[Variable], settled: Booleans) -> list[
     given = [variable for variable, cells in zip(variables, settled.T, strict=True) if cells.any()]
     if not given or any(variable.category not in ("short_rate", "commodity") for variable in given):
         return []
-    own = OwnVariables(variables, (), 1, {})
+    own = OwnVariables(variables, (), (), 1, {})
     if not all(variable.category == "short_rate" or own.is_oil(variable.name) for variable in given):
         return []
     example = "{'monetary': 1.0}" if given[0].category == "short_rate" else "{'oil': 50}"

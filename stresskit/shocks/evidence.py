@@ -14,6 +14,7 @@ from stresskit.data.reading.options import ReadOptions
 from stresskit.data.reading.tables import as_path, file_tables
 from stresskit.data.reading.workbook import SourceWorkbook
 from stresskit.errors import StresskitError, unknown_name
+from stresskit.limits import MAX_PERIODS
 from stresskit.prose import listed
 from stresskit.shocks.narrative import Shock
 
@@ -25,15 +26,27 @@ def elasticities(shock: Shock) -> dict[str, Floats]:
     stated = shock.elasticities
     table = _table(as_path(stated)) if isinstance(stated, str) else dict(stated or {})
     columns = {name: np.array(values, dtype=float) for name, values in table.items()}
-    for name in [name for name in columns if name.strip().casefold() in _COUNTERS]:
-        if (np.diff(steps := columns.pop(name)) != 1).any() or steps[0] not in (0, 1):
-            raise StresskitError(
-                f"Elasticities need one row for each period from the first, but they are numbered "
-                f"{listed([f'{step:g}' for step in steps], 8)}."
-            )
-    if not any(np.isfinite(column).any() for column in columns.values()):
+    counters = [columns.pop(name) for name in list(columns) if name.strip().casefold() in _COUNTERS]
+    if not (columns := {name: values for name, values in columns.items() if np.isfinite(values).any()}):
         raise StresskitError("The table of elasticities has no values. Give a column for each variable.")
-    return columns
+    if not counters:
+        return columns
+    steps = counters[-1] + (counters[-1][0] == 0)
+    if not ((np.diff(steps, prepend=0) > 0) & (steps % 1 == 0) & (steps <= MAX_PERIODS)).all() or any(
+        len(values) != len(steps) for values in columns.values()
+    ):
+        raise StresskitError(
+            "The rows of the elasticities count periods since the shock, as 1, 2, 4 and 8 do; got "
+            f"{listed([f'{step:g}' for step in counters[-1]], 8)}."
+        )
+    return {
+        name: _joined(steps[np.isfinite(each)], each[np.isfinite(each)]) for name, each in columns.items()
+    }
+
+
+def _joined(steps: Floats, values: Floats) -> Floats:
+    """A straight line through the periods that are left out, from no effect before the first."""
+    return np.interp(np.arange(1, steps[-1] + 1), np.append(0, steps), np.append(0, values))
 
 
 def _table(file: Path) -> dict[str, Floats]:

@@ -21,7 +21,7 @@ Source = Literal["prior", "data", "user"]
 
 _RATES = ("policy_rate", "long_rate")
 _MOST_DRIVERS = 3
-_FEWEST_YEARS = 3
+_FEWEST_SPANS = 3
 _OUTLYING = 3.0
 """Robust standard deviations beyond which a year, such as 2020, counts for less."""
 _NEARLY_A_RATE = 0.6
@@ -96,13 +96,15 @@ class Loadings:
         return change(self.levels(name), self.own.periods_per_year, np.nan)
 
     def okun(self) -> Loading:
-        """Unemployment's on output. It keeps its sign, and at least a fifth of the prior's size."""
+        """Unemployment's on output, over two years since jobs lag. It is at least a fifth of the prior."""
         entry = self.assumptions.entries["shocks.unemployment.output"]
         prior = Loading({"output": entry.value})
         if "unemployment" not in self.drivers or entry.value != entry.default:
             return prior
         doubt = self.assumptions["shocks.uncertainty"] * entry.value
-        found = self._updated(self.drivers["unemployment"], prior.weights, doubt) or prior
+        found = (
+            self._updated(self.drivers["unemployment"], prior.weights, doubt, over_two_years=True) or prior
+        )
         return Loading(
             {"output": min(found.weights["output"], entry.value / 5)}, found.source, found.covariance
         )
@@ -147,10 +149,12 @@ class Loadings:
                 return {"currency": self._direction(name)}
         return {factor: 1} if (factor := factor_of_category(variable.category)) else {}
 
-    def _updated(self, changes: Floats, prior: Mapping[str, float], doubt: float) -> Loading | None:
+    def _updated(
+        self, changes: Floats, prior: Mapping[str, float], doubt: float, over_two_years: bool = False
+    ) -> Loading | None:
         """The normal posterior, with the prior's signs. It stays at the prior on absent factors."""
         seen = [name for name in prior if name in self.drivers]
-        if not seen or (fit := self._regression(changes, seen)) is None:
+        if not seen or (fit := self._regression(changes, seen, over_two_years)) is None:
             return None
         mean = np.array([prior[name] for name in seen])
         gain = doubt**2 * np.linalg.pinv(doubt**2 * np.eye(len(seen)) + fit.covariance)
@@ -183,7 +187,7 @@ class Loadings:
                 fit
                 for fit in tried
                 if fit is not None
-                and (best is None or fit.t_squared[-1] > 2 * np.log(fit.years))
+                and (best is None or fit.t_squared[-1] > 2 * np.log(fit.spans))
                 # A driver that changes sign beside another only cancels it.
                 and (are_causes or all(fit.slopes * [alone[name].slopes[0] for name in fit.drivers] > 0))
             ]
@@ -195,23 +199,28 @@ class Loadings:
         shrunk = best.slopes * best.t_squared / (1 + best.t_squared)
         return Loading(dict(zip(best.drivers, shrunk.tolist(), strict=True)), "data", best.covariance)
 
-    def _regression(self, changes: Floats, drivers: Sequence[str]) -> "_Fit | None":
+    def _regression(
+        self, changes: Floats, drivers: Sequence[str], over_two_years: bool = False
+    ) -> "_Fit | None":
         data = np.column_stack([*(self.drivers[name] for name in drivers), changes])
+        span = self.own.periods_per_year
+        if over_two_years:
+            data, span = data[span:] + data[:-span], 2 * span
         data = data[np.isfinite(data).all(axis=1)]
-        years = len(data) / self.own.periods_per_year
-        if years < _FEWEST_YEARS + len(drivers) or not np.ptp(data, axis=0).all():
+        spans = len(data) / span
+        if spans < _FEWEST_SPANS + len(drivers) or not np.ptp(data, axis=0).all():
             return None
         distance = np.abs(data - np.median(data, axis=0))
         usual = 1.25 * distance.mean(axis=0)
-        weights = 1 / np.maximum(1, (distance / (_OUTLYING * usual)).max(axis=1)) ** 2
+        weights = 1 / np.maximum(1, (distance / (_OUTLYING * usual)).max(axis=1)) ** 4
         data = (data - np.average(data, axis=0, weights=weights)) * np.sqrt(weights)[:, None]
         x, y = data[:, :-1], data[:, -1]
         inverse = np.linalg.pinv(x.T @ x, hermitian=True)
         slopes = inverse @ x.T @ y
         left = max(float(np.sum((y - x @ slopes) ** 2)), 1e-12 * (y @ y))
-        # Overlapping changes count each year once.
-        covariance = inverse * left / (years - len(drivers) - 1)
-        return _Fit(list(drivers), slopes, covariance, years, 1 - left / (y @ y))
+        # Overlapping changes count each span once.
+        covariance = inverse * left / (spans - len(drivers) - 1)
+        return _Fit(list(drivers), slopes, covariance, spans, 1 - left / (y @ y))
 
 
 @dataclass(frozen=True)
@@ -219,7 +228,7 @@ class _Fit:
     drivers: list[str]
     slopes: Floats
     covariance: Floats
-    years: float
+    spans: float
     explained: float
 
     @property

@@ -13,6 +13,19 @@ from stresskit.data.variables import Variable
 _LEAST_SHARE = 0.1
 """A spread that is modelled in logs keeps this share of its value, however far a shock would narrow it."""
 
+_PRICES = ("equity", "property", "commodity", "exchange_rate", "volatility")
+_LARGEST_LOGARITHM = 3000
+
+
+def as_amount(variable: Variable, history: Floats) -> Variable:
+    """A price or a quantity moves in percent, even if its generator does not model it in logs."""
+    if variable.logged or variable.kind == "growth_rate" or variable.point != 1 or not np.nanmin(history) > 0:
+        return variable
+    is_too_large = variable.is_logarithm and np.nanmax(history) > _LARGEST_LOGARITHM
+    if is_too_large or (variable.category in _PRICES and not variable.differenced):
+        return variable.model_copy(update={"transform": "log"})
+    return variable
+
 
 def in_logs(percent: Floats) -> Floats:
     return 100 * np.log1p(percent / 100)
@@ -57,7 +70,14 @@ class Measure:
 
     @property
     def unit(self) -> str:
-        return ("% of the level" if self.span else "%") if self.is_percent else "points"
+        if self.is_percent:
+            return "% of the level" if self.span else "%"
+        variable = self.variable
+        return (
+            "points"
+            if self.span or variable.category or variable.kind == "interest_rate"
+            else "its own units"
+        )
 
     def levels(self, values: Floats) -> Floats:
         """Values `(..., T)` on the scale of deviations, from an arbitrary zero."""

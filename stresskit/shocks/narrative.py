@@ -72,7 +72,8 @@ class Shock(Settings):
     @classmethod
     def _plain(cls, value: Any) -> Any:
         if isinstance(value, pd.DataFrame):
-            return value.astype(object).where(value.notna(), None).to_dict("list")
+            periods = {"period": value.index.tolist()} if value.index.dtype.kind == "i" else {}
+            return periods | value.astype(object).where(value.notna(), None).to_dict("list")
         if isinstance(value, pd.Series):
             return value.dropna().groupby(lambda date: str(date)).sum().to_dict()
         return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -26,11 +26,12 @@ class OwnVariables:
         self,
         variables: Sequence[Variable],
         derived: Collection[str],
+        satellites: Collection[str],
         periods_per_year: int,
         chosen: Mapping[str, str],
     ) -> None:
         self.variables = {variable.name: variable for variable in variables}
-        self.derived, self.periods_per_year = derived, periods_per_year
+        self.derived, self.satellites, self.periods_per_year = derived, satellites, periods_per_year
         self._meanings = dict(zip(self.variables, read_names(tuple(self.variables))[0], strict=True))
         telling = [v for v in variables if v.role] + [v for v in variables if v.category == "short_rate"][:1]
         self.home = next(filter(None, (self._meanings[v.name].economy for v in telling)), None)
@@ -87,8 +88,14 @@ class OwnVariables:
             if has_role or (variable.category == category and not self.is_abroad(name)):
                 rank = self._rank(name, prefer)
                 if rank is not None or not only:
-                    ranked.append(((not has_role, bool(variable.follows), rank is None, rank or 0), name))
+                    qualifiers = len(self._meanings[name].qualifiers)
+                    order = not has_role, name in self.satellites, rank is None, rank or 0, qualifiers
+                    ranked.append((order, name))
         return min(ranked, key=lambda each: each[0])[1] if ranked else None
+
+
+def category_of(factor: str) -> str:
+    return str(_patterns()["factors"][factor]["category"])
 
 
 def factor_of_category(category: str | None) -> str | None:

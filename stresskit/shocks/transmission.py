@@ -18,9 +18,9 @@ from stresskit.shocks.economy import EQUATIONS, FACTORS, kept
 from stresskit.shocks.effect import POLICY, Effect, Gauge, Pin
 from stresskit.shocks.impulses import Impulses, Model
 from stresskit.shocks.loadings import Loadings
-from stresskit.shocks.measures import in_logs, in_percent
+from stresskit.shocks.measures import as_amount, in_logs, in_percent
 from stresskit.shocks.narrative import FACTOR_OF, Narrative
-from stresskit.shocks.own_variables import OwnVariables
+from stresskit.shocks.own_variables import OwnVariables, category_of
 
 _LARGEST_DEVIATION = 500.0
 """In points or 100·log. No linear model means anything beyond it."""
@@ -45,19 +45,23 @@ class Transmission:
         forecast: Callable[[], Floats],
     ) -> None:
         self.story, self.horizon = story, horizon
-        self.own = OwnVariables(
-            variables, derived, periods_per_year(history.index), _chosen(story, variables)
-        )
+        chosen = _chosen(story, variables)
+        categories = {column: category_of(factor) for factor, column in chosen.items()}
+        variables = [
+            as_amount(v.model_copy(update={"category": v.category or categories.get(v.name)}), column)
+            for v, column in zip(variables, history.to_numpy().T, strict=True)
+        ]
+        satellites = {variable.name for variable in variables} - {*core, *derived}
+        self.own = OwnVariables(variables, derived, satellites, periods_per_year(history.index), chosen)
         if story.shocks.keys() >= {"exchange_rate", "currency"}:
             raise BadSetting("exchange_rate and currency are one shock. Keep one.")
-        if not self.own.of and all(
-            each.elasticities is None is each.series for each in story.shocks.values()
-        ):
+        has_series = any(shock.series is not None for shock in story.shocks.values())
+        has_table = any(shock.elasticities is not None for shock in story.shocks.values())
+        if not (self.own.of or has_series or has_table):
             raise StresskitError(
                 "No column is known as output, prices, a rate or an asset price, so a shock has nothing to "
                 'move. Say what they are, as in variables={"NAME": {"category": "activity"}}.'
             )
-        has_series = any(shock.series is not None for shock in story.shocks.values())
         self.loadings = Loadings(
             seasonally_adjusted(history, variables) if has_series else history, self.own, assumptions
         )
