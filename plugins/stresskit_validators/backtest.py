@@ -1,17 +1,28 @@
 """Forecast accuracy from past origins, against simpler models."""
 
 from collections.abc import Iterator
+from dataclasses import astuple
 
 import numpy as np
 
-from stresskit.api import Booleans, listed
-from stresskit.api.validators import Context, Interval, Outcome, mean_of
-from stresskit.exhibits import Chart, Exhibit, Panel, Series, Table
+from stresskit.api import Booleans, listed, unit_of
+from stresskit.api.validators import (
+    Backtest,
+    Context,
+    HasNetwork,
+    Interval,
+    Outcome,
+    mean_of,
+    ratio,
+    standard_error,
+)
+from stresskit.exhibits import Cell, Chart, Exhibit, Panel, Series, Table
 from stresskit_validators.comparison import Contest, contest, lost_origins, own_backtest
 from stresskit_validators.contested import PREFER, Contested, by_variable, evidence, standing
 from stresskit_validators.coverage import inside_band
-from stresskit_validators.wording import Concern, conclude, numbers
+from stresskit_validators.wording import Concern, conclude, finite, numbers, span, variable_table
 
+USUAL_CHALLENGERS = ("var", "bvar", "ar", "random_walk", "historical")
 OTHER_SCORES = {"tail_crps": "Tail-weighted CRPS", "energy": "Energy score", "variogram": "Variogram score"}
 
 
@@ -29,8 +40,11 @@ class RollingBacktest(Contested):
     )
     uses = ("forecast",)
 
-    challengers: tuple[str, ...] = ("var", "bvar", "ar", "random_walk", "historical")
-    """Installed generators to compare with, besides the others in the run."""
+    challengers: tuple[str, ...] = ()
+    """Installed generators to compare with, besides those that the suite names. If neither names any, the
+    usual five."""
+    without_network: bool = True
+    """Whether a model that can do without its neural network is also run that way."""
     leave_out_years: tuple[int, ...] = (2020,)
     """The results are shown a second time without these years."""
 
@@ -38,15 +52,14 @@ class RollingBacktest(Contested):
         own = own_backtest(context, generator)
         if not own.scored.any():
             return conclude("The model could not be backtested.", lost_origins(own), {}, [])
-        names = [name for name in dict.fromkeys([*context.keys, *self.challengers]) if name != generator]
-        field = contest(context, own, names, self.confidence)
+        field = contest(context, own, self._rivals(context, generator), self.confidence)
         ratios = {name: field.ratio(name) for name in field.others}
         best = field.confidence_set(generator)
         concerns = [*self.judge(field, ratios), *self._judge_other_scores(field, ratios)]
         metrics = {
             "origins": own.scored.sum(),
             "independent_windows": own.scored.sum() / own.overlap,
-            "coverage_90": mean_of(inside_band(own.pit)),
+            "coverage_90": mean_of(inside_band(own.pit)) if own.is_sample else np.nan,
             "energy_score": mean_of(own.energy),
             "variogram_score": mean_of(own.variogram),
             "in_confidence_set": generator in best if ratios else np.nan,
@@ -59,15 +72,45 @@ class RollingBacktest(Contested):
                 **{f"{score}_ratio_{name}": field.ratio(name, score).estimate for score in OTHER_SCORES},
             }
         note = self._confidence_set(generator, best)
-        exhibits: list[Exhibit] = []
+        exhibits: list[Exhibit] = [_natural_errors(context, own, self.confidence)]
         if ratios:
             exhibits = [
                 self.table("Forecast error against each challenger", field, ratios, note),
                 _other_scores(field, self._subsets(context, field)),
                 _by_step(field, generator),
-                by_variable("Forecast error by variable", field),
+                by_variable("Forecast error by variable", field).model_copy(update={"annex": True}),
+                *exhibits,
             ]
-        return conclude(standing(field, ratios), concerns, metrics, exhibits)
+        headline = standing(field, ratios)
+        if (gain := self._network_gain(context, generator, own)) is not None:
+            metrics |= {
+                f"crps_ratio_without_network{end}": value
+                for end, value in zip(("", "_low", "_high"), astuple(gain), strict=True)
+            }
+            headline += f" {(answer := _whether_it_pays(gain))}"
+            if not gain.high < 1:
+                seen = f"With it, the error is {gain.estimate:.2f} times that without it ({span(gain)})."
+                concerns.append(
+                    Concern("pass", answer, seen, "Consider the simpler model, without the network.")
+                )
+        return conclude(headline, concerns, metrics, exhibits)
+
+    def _rivals(self, context: Context, generator: str) -> list[str]:
+        is_set = "challengers" in self.model_fields_set
+        in_run = context.keys if context.challengers_named or not self.challengers else [context.subject]
+        usual = () if is_set or len(context.keys) > 1 else USUAL_CHALLENGERS
+        return [name for name in dict.fromkeys([*in_run, *self.challengers, *usual]) if name != generator]
+
+    def _network_gain(self, context: Context, generator: str, own: Backtest) -> Interval | None:
+        """The model's error over that of the same model without its network."""
+        model = context.unfitted(generator)
+        if not (self.without_network and generator == context.subject and isinstance(model, HasNetwork)):
+            return None
+        if not (settings := model.without_network()):
+            return None
+        twin = context.variant(generator, f"{generator} without its network", settings)
+        field = contest(context, own, [twin], self.confidence)
+        return field.ratio(twin) if field.others else None
 
     def _judge_other_scores(self, field: Contest, ratios: dict[str, Interval]) -> Iterator[Concern]:
         rivals = [name for name in ratios if self.reading(ratios[name]) != "much worse"]
@@ -101,6 +144,62 @@ class RollingBacktest(Contested):
         )
 
 
+def _whether_it_pays(gain: Interval) -> str:
+    size = f"{'cuts' if gain.estimate < 1 else 'raises'} the error by {abs(gain.estimate - 1):.1%}"
+    if gain.excludes(1):
+        return f"The network {'pays' if gain.estimate < 1 else 'does not pay'} on this data: it {size}."
+    return f"The network cannot be shown to pay on this data: it {size}, which could be chance."
+
+
+def _natural_errors(context: Context, own: Backtest, confidence: float) -> Table:
+    """The size and the sign of the central forecast's errors, one step, one year and the horizon ahead."""
+    reached = int((~np.isnan(own.error).all(axis=(0, 2))).sum())
+    steps = sorted({1, min(context.periods_per_year, reached), reached})
+    rows: list[list[Cell]] = []
+    leanings = []
+    for variable in context.scales().variables:
+        column = own.variables.index(variable.name)
+        in_percent = variable.is_amount
+        errors = own.error[..., column] if in_percent else own.centre[..., column] - own.outcome[..., column]
+        by_origin = mean_of(errors, axis=1)
+        if not len(by_origin := by_origin[~np.isnan(by_origin)]):
+            continue
+        error, multiple = standard_error(by_origin - by_origin.mean(), own.overlap, confidence)
+        leanings.append(abs(ratio(by_origin.mean(), error * multiple)))
+        leaning = f"too {'high' if by_origin.mean() > 0 else 'low'}" if leanings[-1] > 1 else "not clear"
+        at = errors[:, np.array(steps) - 1]
+        unit = "% of the level" if in_percent else _points(unit_of(variable, context.periods_per_year))
+        rows.append(
+            [
+                variable.name,
+                unit,
+                *map(_three_digits, [*mean_of(np.abs(at), axis=0), *mean_of(at, axis=0)]),
+                leaning,
+            ]
+        )
+    return variable_table(
+        "Errors and bias in natural units",
+        [
+            "Unit",
+            *(f"{what}, {step} ahead" for what in ("Mean absolute error", "Bias") for step in steps),
+            "Forecasts are",
+        ],
+        rows,
+        leanings,
+        "The central forecast less the outcome, so many periods ahead: a positive bias means forecasts "
+        f"that were too high. The last column covers all steps, and needs the {confidence:.0%} interval to "
+        "exclude zero.",
+    )
+
+
+def _points(unit: str) -> str:
+    return "percentage points" if unit.startswith("%") else "its own units" if unit == "level" else unit
+
+
+def _three_digits(value: float) -> float | None:
+    return finite(float(f"{value:.3g}"))
+
+
 def _other_scores(field: Contest, subsets: dict[str, Booleans]) -> Table:
     def cell(interval: Interval) -> str | None:
         limits = "" if np.isnan(interval.low) else f" ({interval.low:.2f}–{interval.high:.2f})"
@@ -108,6 +207,7 @@ def _other_scores(field: Contest, subsets: dict[str, Booleans]) -> Table:
 
     return Table(
         title="Other scores and periods",
+        annex=True,
         columns=["Challenger", *OTHER_SCORES.values(), *subsets],
         rows=[
             [
@@ -129,6 +229,7 @@ def _by_step(field: Contest, key: str) -> Chart:
     coverage = [
         Series(name=name, x=steps, y=numbers(100 * mean_of(inside_band(backtest.pit), axis=(0, 2))))
         for name, backtest in {key: field.own, **field.others}.items()
+        if backtest.is_sample
     ]
     return Chart(
         title="Accuracy and coverage by horizon",

@@ -11,6 +11,10 @@ from stresskit_validators.comparison import Contest, lost_origins
 from stresskit_validators.wording import Concern, one_sided_confidence, rounded, span, variable_table
 
 RATIO_NOTE = "The model's error divided by the challenger's: below 1, the model is the more accurate."
+CENTRAL_NOTE = (
+    "Where a model gives a point or a few weighted paths, the absolute errors of the central forecasts are "
+    "compared: the point, the weighted mean, or a sample's median."
+)
 PREFER = "Prefer the challenger for this use, or record why the model's other uses justify it."
 _CONCERNS: dict[str, tuple[Status, str, str]] = {
     "much worse": ("fail", "The model clearly loses to {}, by a material margin.", PREFER),
@@ -50,7 +54,7 @@ class Contested(Validator):
         if not ratio.high < 1 + self.tolerance:
             return "undecided"
         if behind:
-            return "worse"
+            return "behind, within chance"
         return "better" if ratio.high < 1 else "at least level"
 
     def judge(self, field: Contest, ratios: Mapping[str, Interval]) -> Iterator[Concern]:
@@ -62,7 +66,16 @@ class Contested(Validator):
                 yield Concern(status, text.format(listed(alike)), evidence(alike), action)
         for name, reason in field.absent.items():
             action = "Give the challenger more history or fewer variables, or name another."
-            yield Concern("inconclusive", f"No comparison with {name} was possible.", reason, action)
+            if ratios:
+                yield Concern(
+                    "pass",
+                    f"The challenger {name} gave no forecasts, and is set aside.",
+                    reason,
+                    action,
+                    restricts=True,
+                )
+            else:
+                yield Concern("inconclusive", f"No comparison with {name} was possible.", reason, action)
         yield from lost_origins(field.own)
 
     def table(self, title: str, field: Contest, ratios: Mapping[str, Interval], note: str) -> Table:
@@ -72,7 +85,12 @@ class Contested(Validator):
             for name, ratio in ratios.items()
         ]
         rows += [[name, None, None, 0, "not compared"] for name in field.absent]
-        return Table(title=title, columns=columns, rows=rows, note=f"{RATIO_NOTE} {note}")
+        notes = [RATIO_NOTE, note]
+        if not all(backtest.is_sample for backtest in (field.own, *field.others.values())):
+            notes.append(CENTRAL_NOTE)
+        if (~field.material & ~np.isnan(field.own.crps).all(axis=(0, 1))).any():
+            notes.append(f"The ratios cover the {counted(int(field.material.sum()), 'material variable')}.")
+        return Table(title=title, columns=columns, rows=rows, note=" ".join(notes))
 
 
 def evidence(ratios: Mapping[str, Interval]) -> str:
@@ -96,7 +114,8 @@ def standing(field: Contest, ratios: Mapping[str, Interval]) -> str:
     ]
     unsure = [name for name, ratio in ratios.items() if not ratio.excludes(1)]
     chance = f" Against {listed(unsure, limit=8)}, the gap could be chance." if unsure else ""
-    return f"{scope} {', and '.join(parts)}.{chance}"
+    aside = f" Set aside for giving no forecasts: {listed(field.absent, limit=8)}." if field.absent else ""
+    return f"{scope} {', and '.join(parts)}.{chance}{aside}"
 
 
 def _gap(share: float) -> str:

@@ -10,6 +10,7 @@ from stresskit import StresskitError
 from stresskit.api import Booleans, Floats, listed, spoken
 from stresskit.api.validators import (
     Context,
+    NotOffered,
     Outcome,
     Validator,
     mean_of,
@@ -23,6 +24,7 @@ from stresskit.exhibits import Table
 from stresskit_validators.wording import Concern, conclude, percent, rounded
 
 MAX_PATHS = 500
+FEWEST_PATHS = 10
 MAX_WINDOWS_AS_PATHS = 200
 MIN_CELLS = 12
 """With fewer numbers in a path, close neighbours arise by chance."""
@@ -74,8 +76,9 @@ class Memorisation(Validator):
     )
 
     def check(self, context: Context, generator: str) -> Outcome:
-        history = context.history[context.yardstick().names].to_numpy(float)
-        moving = np.count_nonzero(~np.isnan(context.yardstick().spread))
+        context.require(generator, simulations=True)
+        history = context.scales().history.to_numpy(float)
+        moving = np.count_nonzero(~np.isnan(context.scales().spread))
         if (context.horizon - 2) * moving < MIN_CELLS or len(history) < 4 * context.horizon:
             summary = "The paths or the history are too short to tell a copy from a coincidence."
             return Outcome(status="inconclusive", summary=summary)
@@ -94,6 +97,10 @@ class Memorisation(Validator):
             name: Novelty(self._copies(_distances(paths, sources), apart), *_diversity(paths, usual))
             for name, paths in _samples(context, generator)
         }
+        if not found:
+            raise NotOffered(
+                "The model has no sample of paths from the jump-off, so this test does not apply."
+            )
         metrics = {
             "copies": max(novelty.copies for novelty in found.values()),
             "copies_by_chance": by_chance,
@@ -152,8 +159,15 @@ def _samples(context: Context, generator: str) -> Iterator[tuple[str, Floats]]:
             if scenario is None:
                 raise
             continue  # The test of the scenarios reports it.
-        values = reorder(
-            paths.values[:MAX_PATHS, : context.horizon], paths.variables, context.yardstick().names
+        # An outside model's named scenario may be one designed path, or a few that repeat by their weights.
+        is_designed = not context.offering(generator).fitted_here and scenario is not None
+        if is_designed and len(np.unique(np.nan_to_num(paths.values), axis=0)) < FEWEST_PATHS:
+            continue
+        drawn = reorder(
+            paths.adjusted.values[:MAX_PATHS, : context.horizon], paths.variables, context.scales().names
+        )
+        values = np.pad(
+            drawn, [(0, 0), (0, context.horizon - drawn.shape[1]), (0, 0)], constant_values=np.nan
         )
         yield spoken(scenario), _standardised(context, values)
 
@@ -161,14 +175,14 @@ def _samples(context: Context, generator: str) -> Iterator[tuple[str, Floats]]:
 def _library(context: Context) -> Iterator[Floats]:
     for scenario in context.library:
         table = scenario.path.reset_index(drop=True)
-        yield table.reindex(index=range(context.horizon), columns=context.yardstick().names).to_numpy(float)
+        yield table.reindex(index=range(context.horizon), columns=context.scales().names).to_numpy(float)
 
 
 def _standardised(context: Context, values: Floats) -> Floats:
     """(n, cells). The first two steps drop out, so a copy is found whatever level it starts from."""
-    yardstick = context.yardstick()
-    centre = mean_of(yardstick.stationary(context.history[yardstick.names].to_numpy(float)), axis=0)
-    series = (yardstick.stationary(values) - centre) / yardstick.spread
+    scales = context.scales()
+    centre = mean_of(scales.stationary(scales.history.to_numpy(float)), axis=0)
+    series = (scales.stationary(values) - centre) / scales.spread
     return series.clip(-CLIP, CLIP).reshape(len(values), -1)
 
 

@@ -1,18 +1,21 @@
 """Whether the results depend on the random seed or on the sample."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from stresskit import Generator, StresskitError
 from stresskit.api import Floats, listed, spoken
 from stresskit.api.validators import (
+    Arrays,
     Context,
     Fit,
     Outcome,
+    Scales,
     Validator,
     answer_of,
     mean_of,
@@ -30,8 +33,28 @@ STRESS = "severely_adverse"
 BEYOND_NOISE = 2.0
 """A shift counts only at this multiple of the shift from drawing again."""
 
-Percentiles = dict[str | None, Floats]
-"""By scenario: (3, steps, variables) on the scoring scale."""
+
+@dataclass(frozen=True, eq=False)
+class _Percentiles:
+    history: pd.DataFrame
+    scenarios: tuple[str | None, ...]
+    names: tuple[str, ...]
+    seed: int
+    draw: int = 0
+
+    def __call__(self, model: Generator, scales: Scales) -> Arrays:
+        """By scenario: the 5th, 50th and 95th percentiles (3, steps, variables)."""
+        found, seed = {}, seed_for(self.seed, "stability paths", self.draw)
+        for scenario in self.scenarios:
+            try:
+                paths = model.sample(PATHS, scenario=scenario, history=self.history, random_state=seed)
+            except StresskitError:
+                if scenario is None:
+                    raise
+                continue  # The test of the scenarios reports it.
+            levels = np.quantile(paths.values, [0.05, 0.5, 0.95], axis=0)
+            found[spoken(scenario)] = reorder(levels, paths.variables, self.names)
+        return found
 
 
 @dataclass(frozen=True)
@@ -58,8 +81,8 @@ class Stability(Validator):
         "The model is refitted with other seeds, without the oldest fifth of the history, and without its "
         "last year. Each refit draws the forecast and the severely adverse scenario from the same jump-off. "
         "The shift is how far the 5th, 50th and 95th percentiles move, averaged over the horizon, as a "
-        "share of the width of the 90% band. It counts only if it is also twice the shift from merely "
-        "drawing the paths again."
+        "share of the width of the 90% band, in the material variables. It counts only if it is also "
+        "twice the shift from merely drawing the paths again."
     )
     section = "stability"
     uses = ("forecast", "scenarios")
@@ -79,24 +102,25 @@ class Stability(Validator):
     )
 
     def check(self, context: Context, generator: str) -> Outcome:
-        model = context.fitted(generator)
-        original = _percentiles(context, model, [None, STRESS] if STRESS in model.scenarios_ else [None])
-        redrawn = _percentiles(context, model, original, draw=1)
-        noise = _shifts(context, "The same fit, drawn again", original, redrawn)
-        fits = self._refits(context, generator)
+        context.require(generator, simulations=True, rerun=True)
+        scenarios = (None, STRESS) if STRESS in context.fitted(generator).scenarios_ else (None,)
+        drawing = _Percentiles(context.history, scenarios, tuple(context.scales().names), context.seed)
+        changes = self._changes(context, generator, drawing)
+        jobs = [(Fit(generator), drawing), (Fit(generator), replace(drawing, draw=1)), *changes.values()]
+        first, again, *refitted = context.from_fits(f"refitting {generator}", jobs)
+        original = answer_of(first)
+        noise = _shifts(context, "The same fit, drawn again", original, answer_of(again))
         seeds: list[Shift] = []
         samples: list[Shift] = []
         untested = []
-        for (change, fit), refit in zip(fits.items(), context.fit_all(fits.values()), strict=True):
+        for (change, (fit, _)), answer in zip(changes.items(), refitted, strict=True):
             try:
-                moved = _percentiles(context, answer_of(refit), original)
+                moved = _shifts(context, change, original, answer_of(answer))
             except StresskitError as refusal:
                 text = f"The model could not be tested {change[0].lower()}{change[1:]}."
                 untested.append(Concern("inconclusive", text, str(refusal), "Supply a longer history."))
             else:
-                (samples if fit.random_state is None else seeds).extend(
-                    _shifts(context, change, original, moved)
-                )
+                (samples if fit.random_state is None else seeds).extend(moved)
         kinds = {"seed_shift": seeds, "sample_shift": samples, "redraw_shift": noise}
         metrics = {name: max((s.average for s in shifts), default=np.nan) for name, shifts in kinds.items()}
         causes = zip(
@@ -118,15 +142,30 @@ class Stability(Validator):
         concerns = [*self._judge(seeds, samples, {shift.sample: shift for shift in noise}), *untested]
         return conclude(headline, concerns, metrics, [table])
 
-    def _refits(self, context: Context, generator: str) -> dict[str, Fit]:
+    def _changes(
+        self, context: Context, generator: str, drawing: _Percentiles
+    ) -> dict[str, tuple[Fit, _Percentiles]]:
         index = context.history.index
         first, last = int(SHARE_DROPPED * len(index)), max(len(index) - 1 - context.periods_per_year, 0)
         seeds = [seed_for(context.seed, "stability", number) for number in range(self.seeds)]
-        return {
-            **{f"With other seed {n}": Fit(generator, random_state=seed) for n, seed in enumerate(seeds, 1)},
-            f"On data from {index[first]}": Fit(generator, first=first),
+        reseeded = {
+            f"With other seed {n}": Fit(generator, random_state=seed) for n, seed in enumerate(seeds, 1)
+        }
+        later = f"On data from {index[first]}"
+        if not context.offering(generator).fitted_here:
+            # A program fits itself on the history that it jumps off from, with the seed of its paths.
+            return {
+                **{
+                    change: (fit, replace(drawing, draw=n))
+                    for n, (change, fit) in enumerate(reseeded.items(), 2)
+                },
+                later: (Fit(generator), replace(drawing, history=context.history.iloc[first:])),
+            }
+        fits = reseeded | {
+            later: Fit(generator, first=first),
             f"On data to {index[last]}": Fit(generator, last=last),
         }
+        return {change: (fit, drawing) for change, fit in fits.items()}
 
     def _judge(self, seeds: list[Shift], samples: list[Shift], noise: dict[str, Shift]) -> Iterator[Concern]:
         def gravest(shifts: list[Shift], measure: str, limit: float) -> Shift | None:
@@ -150,30 +189,15 @@ class Stability(Validator):
             )
 
 
-def _percentiles(
-    context: Context, model: Generator, scenarios: Iterable[str | None], draw: int = 0
-) -> Percentiles:
-    yardstick, found = context.yardstick(), {}
-    for scenario in scenarios:
-        seed = seed_for(context.seed, "stability paths", draw)
-        try:
-            paths = model.sample(PATHS, scenario=scenario, history=context.history, random_state=seed)
-        except StresskitError:
-            if scenario is None:
-                raise
-            continue  # The test of the scenarios reports it.
-        levels = np.quantile(paths.values, [0.05, 0.5, 0.95], axis=0)
-        found[scenario] = yardstick.link(reorder(levels, paths.variables, yardstick.names))
-    return found
-
-
-def _shifts(context: Context, change: str, original: Percentiles, moved: Percentiles) -> list[Shift]:
-    shifts = []
-    for scenario in moved:
-        by_variable = _shift(original[scenario], moved[scenario])
+def _shifts(context: Context, change: str, original: Arrays, moved: Arrays) -> list[Shift]:
+    scales, shifts = context.scales(), []
+    for sample in (name for name in moved if name in original):
+        by_variable = _shift(scales.link(original[sample]), scales.link(moved[sample]))
+        by_variable = np.where(np.isin(scales.names, context.material), by_variable, np.nan)
         most = int(np.nan_to_num(by_variable).argmax())
-        figures = float(mean_of(by_variable)), float(by_variable[most])
-        shifts.append(Shift(change, spoken(scenario), *figures, context.yardstick().names[most]))
+        shifts.append(
+            Shift(change, sample, float(mean_of(by_variable)), float(by_variable[most]), scales.names[most])
+        )
     return shifts
 
 

@@ -98,7 +98,7 @@ class Context:
         self.periods_per_year = periods_per_year(self.history.index)
         self.designed: dict[str, Paths] = {}
         """What the run's design hands on, by name, with its overlays. `paths` stays the generator's own."""
-        self._material = material
+        self._material = None if material is None else tuple(material)
         for name in material or ():
             if name not in self.history:
                 raise unknown_name("material variable:", name, self.history.columns)
@@ -345,7 +345,7 @@ class Context:
                 rows = tuple(sorted({rows[part * len(rows) // per_refit] for part in range(per_refit)}))
             table = self._rows_to(rows[-1] + self.horizon)
             settings = self.horizon, given, scenario, n, self.seed, summarised, form == "scenarios"
-            jobs.append((Fit(name, last), Piece(table, rows, *settings)))
+            jobs.append((Fit(name, last), Piece(table, rows, *settings, self._material)))
         scored = self.from_fits(f"backtesting {name}", jobs)
         return join(
             self.history,

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from stresskit.arrays import Booleans, Floats, Integers
+from stresskit.data.history import last_values
 from stresskit.data.library import Scenario
 from stresskit.errors import PluginError, StresskitError
 from stresskit.evaluation import scores
@@ -98,6 +99,8 @@ class Piece:
     summarised: bool
     weighted: bool
     """Whether the paths are a few scenarios, repeated by their weights."""
+    material: tuple[str, ...] | None
+    """The variables that the scores of the whole path cover, if not all."""
 
     def __call__(self, generator: Generator, scales: Scales) -> Arrays:
         """Forecast from each origin and score it. An origin that the generator refuses is left out."""
@@ -159,8 +162,10 @@ class Piece:
             # What the given values determine, such as a copy of one, would be scored on rounding error.
             fixed |= ~(np.abs(samples - outcome) > EXACT * scale).any(axis=(0, 1)) & ~np.isnan(samples[0, 0])
         outcome = np.where(fixed | np.isnan(scale), np.nan, outcome)
-        joint = _joint_scores((samples - start) / scale, (outcome - start) / scale)
+        covered = np.isin(scales.names, self.material or scales.names)
+        joint = _joint_scores(*(((each - start) / scale)[..., covered] for each in (samples, outcome)))
         outcome = np.where(np.isnan(samples[0]), np.nan, outcome)
+        came = np.where(np.isnan(outcome), np.nan, came)
         rng = np.random.default_rng(seed_for(self.seed, "ties", origin))
         positions = np.round(np.array([0.05, 0.5, 0.95]) * (len(values) - 1)).astype(int)
         lower, median, upper = np.sort(values, axis=0)[positions]
@@ -173,13 +178,27 @@ class Piece:
             "median": median,
             "upper": upper,
             "centre": centre,
-            "outcome": np.where(np.isnan(outcome), np.nan, came),
+            "outcome": came,
             "error": scales.link(centre) - outcome,
             "given_error": np.array(given_error),
             "sizes": np.array(size),
             **(joint if len(outcome) == steps else {}),
-            **(summarise(samples, outcome, start, scales, rng) if self.summarised else {}),
+            **self._summary(origin, values, came, scales, rng),
         }
+
+    def _summary(
+        self, origin: int, values: Floats, came: Floats, scales: Scales, rng: np.random.Generator
+    ) -> Arrays:
+        """Without the seasons, which would pass for peaks and troughs."""
+        if not self.summarised:
+            return {}
+        past, periods = (
+            self.history[scales.names].iloc[: origin + 1],
+            self.history.index[origin + 1 :][: len(came)],
+        )
+        start = last_values(pd.DataFrame(scales.adjusted(past.to_numpy(float), past.index)))
+        samples, outcome = (scales.link(scales.adjusted(each, periods)) for each in (values, came))
+        return summarise(samples, outcome, scales.link(start), scales, rng)
 
 
 def join(

@@ -7,6 +7,7 @@ from benchmarks.known_economy import VARIABLES, TrueProcess, simulate
 from stresskit import PluginError, StresskitError, make_generator
 from stresskit.evaluation.context import Context
 from stresskit.evaluation.intervals import Interval
+from stresskit.evaluation.schedule import Schedule
 from stresskit.evaluation.validator import planned_checks
 from tests.plugins.validators.support import QUICK, SCHEDULE, context_of, findings, validate, validator
 
@@ -28,6 +29,21 @@ class Sloppy(TrueProcess):
         return paths
 
 
+class OffByThree(TrueProcess):
+    def sample(self, *arguments, **options):
+        paths = super().sample(*arguments, **options)
+        paths.values[..., paths.variables.index("Policy rate")] += 3
+        return paths
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Networked(TrueProcess):
+    bias_without: float = 0.0
+
+    def without_network(self):
+        return {"bias": self.bias_without}
+
+
 def rivals(history=None, schedule=SCHEDULE, **generators):
     return Context(simulate(640, 0) if history is None else history, generators, schedule=schedule)
 
@@ -41,7 +57,7 @@ def truth(**settings):
     [
         ((0.90, 0.85, 0.95), "better"),
         ((1.01, 0.95, 1.07), "at least level"),
-        ((1.04, 0.99, 1.09), "worse"),
+        ((1.04, 0.99, 1.09), "behind, within chance"),
         ((1.08, 1.02, 1.14), "worse"),
         ((1.15, 1.05, 1.25), "much worse"),
         ((1.15, 0.90, 1.45), "undecided"),
@@ -65,13 +81,58 @@ def test_a_loss_is_told_first_and_the_confidence_set_drops_the_loser():
 
 
 @pytest.mark.parametrize("error", [StresskitError, FloatingPointError])
-def test_a_challenger_that_cannot_be_fitted_leaves_its_comparison_open(error):
-    context = rivals(model=truth(), twin=truth(), absent=Unreliable(variables=VARIABLES, error=error))
-    result = validate("backtest", context, challengers=())
-    assert result.status == "inconclusive"
-    assert "No comparison with absent" in result.summary
+def test_a_challenger_that_cannot_be_fitted_is_set_aside_while_another_remains(error):
+    absent = Unreliable(variables=VARIABLES, error=error)
+    result = validate("backtest", rivals(model=truth(), twin=truth(), absent=absent))
+    assert result.status == "pass"
+    assert "Set aside for giving no forecasts: absent" in result.summary
     assert "It needs more periods." in findings(result)
-    assert result.metrics["crps_ratio_twin"] == 1
+    alone = validate("backtest", rivals(schedule=QUICK, model=truth(), absent=absent))
+    assert alone.status == "inconclusive"
+    assert "No comparison with absent" in alone.summary
+
+
+@pytest.mark.parametrize(
+    ("in_run", "named", "settings", "expected"),
+    [
+        (["ar"], True, {}, ["ar"]),
+        (["ar"], True, {"challengers": ["var"]}, ["ar", "var"]),
+        (["ar"], False, {"challengers": ["var"]}, ["var"]),
+        ([], True, {}, ["var", "bvar", "ar", "random_walk", "historical"]),
+    ],
+)
+def test_a_suite_that_names_its_challengers_gets_those(in_run, named, settings, expected):
+    generators = {"model": truth(horizon=2), **{name: make_generator(name, horizon=2) for name in in_run}}
+    schedule = Schedule(max_origins=3, max_refits=1, paths=20)
+    context = Context(simulate(80, 0), generators, schedule=schedule, challengers_named=named)
+    assert [row[0] for row in validate("backtest", context, **settings).exhibits[0].rows] == expected
+
+
+def test_only_material_variables_decide_and_bias_is_told_in_natural_units():
+    generators = {"model": OffByThree(variables=VARIABLES, horizon=4), "truth": truth(horizon=4)}
+    results = [
+        validate("backtest", Context(simulate(640, 0), generators, schedule=SCHEDULE, material=material))
+        for material in (None, ["Output growth", "Unemployment"])
+    ]
+    assert [result.status for result in results] == ["fail", "pass"]
+    table = results[0].exhibits[-1]
+    rows = {row[0]: dict(zip(table.columns, row, strict=True)) for row in table.rows}
+    assert rows["Policy rate"]["Bias, 1 ahead"] == pytest.approx(3, abs=0.2)
+    assert rows["Policy rate"]["Mean absolute error, 4 ahead"] == pytest.approx(3, abs=0.3)
+    assert (rows["Policy rate"]["Unit"], rows["Policy rate"]["Forecasts are"]) == (
+        "percentage points",
+        "too high",
+    )
+    assert abs(rows["Unemployment"]["Bias, 1 ahead"]) < 0.1
+
+
+@pytest.mark.parametrize(("with_it", "without", "answer"), [(0, 1, "network pays"), (1, 0, "does not pay")])
+def test_the_model_is_run_without_its_network(with_it, without, answer):
+    model = Networked(variables=VARIABLES, horizon=4, bias=with_it, bias_without=without)
+    result = validate("backtest", rivals(model=model, twin=truth(horizon=4, bias=with_it)))
+    assert answer in result.summary
+    assert (result.metrics["crps_ratio_without_network"] < 1) == (with_it < without)
+    assert result.status == "pass"
 
 
 def test_a_comparison_uses_only_the_origins_that_both_have():
