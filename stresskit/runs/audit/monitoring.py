@@ -18,9 +18,12 @@ from stresskit.evaluation.statistics import percentile_of
 from stresskit.exhibits import Cell, Table
 from stresskit.generators.paths import FORECAST
 from stresskit.runs.audit.integrity import intact_manifest
+from stresskit.runs.audit.triggers import Triggers, band_of
 from stresskit.runs.manifest import Manifest
 from stresskit.runs.record import Monitoring
 from stresskit.runs.stored import StoredData, StoredResults, read_paths
+
+FEWEST_PATHS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,29 +32,40 @@ class Monitor:
     """By period and variable: the actual, the forecast's band and median, and the actual's percentile."""
     tables: list[Table]
     breached: list[str]
-    """The names of the triggers that were breached."""
+    """The triggers that were breached: Breadth, Depth, and the names of single variables."""
     notes: list[str]
 
 
 def monitor(run: str | os.PathLike[str], history: pd.DataFrame) -> Monitor:
     """Hold the periods of `history` after a stored run's jump-off against that run's forecast."""
     folder = Path(run)
-    settings = Monitoring.parse(intact_manifest(folder).settings.get("monitoring"), "[monitoring]")
+    suite, data = intact_manifest(folder).settings, StoredData.read(folder)
+    settings = Monitoring.parse(suite.get("monitoring"), "[monitoring]")
     fans = next((read_paths(folder, v.generator) for v in StoredResults.read(folder).verdicts), {})
     if FORECAST not in fans:
         raise StresskitError(f"The run in {folder} holds no forecast to monitor.")
-    actual, notes = _actuals(as_history(history), StoredData.read(folder), fans[FORECAST])
-    seen = actual.notna().to_numpy()
+    forecast = fans[FORECAST].dropna(axis=1, how="all")
+    if len(forecast.iloc[:100_000].drop_duplicates()) < FEWEST_PATHS * len(forecast.index.unique("period")):
+        raise StresskitError(
+            f"The forecast in {folder} has under {FEWEST_PATHS} different paths, so no band to monitor."
+        )
+    actual, notes = _actuals(as_history(history), data, forecast)
+    shaped = {name: _as_array(paths, forecast) for name, paths in fans.items()}
+    seen = actual.notna().to_numpy() & ~np.isnan(shaped[FORECAST][0])
     outcome = actual.to_numpy()[seen]
-    draws = {name: paths.to_numpy().reshape(-1, *actual.shape)[:, seen] for name, paths in fans.items()}
-    band = _band(draws[FORECAST], settings.band)
+    draws = {name: paths[:, seen] for name, paths in shaped.items()}
+    band = band_of(draws[FORECAST], settings.band)
     cells = pd.DataFrame(
         {"actual": outcome, **dict(zip(("lower", "median", "upper"), band, strict=True))},
         index=pd.MultiIndex.from_product([actual.index, actual.columns], names=["period", "variable"])[
             seen.ravel()
         ],
     ).assign(percentile=percentile_of(outcome, draws[FORECAST]))
-    triggers = _triggers(_reach(draws[FORECAST], band), _reach(outcome, band), settings)
+    key = suite.get("run", {}).get("material") or [
+        variable.name for variable in data.variables if variable.role
+    ]
+    names = cells.index.get_level_values("variable")
+    triggers = Triggers(draws[FORECAST], names, key, settings).table(outcome)
     tables = [_by_variable(cells, settings.band), _by_scenario(draws, outcome, settings.band), triggers]
     return Monitor(cells, tables, [str(row[0]) for row in triggers.rows if row[-1] == "breached"], notes)
 
@@ -62,6 +76,17 @@ def read_newer_history(run: Path, files: list[Path], overrides: dict[str, Any]) 
     workbook = any(file.suffix.lower().startswith((".xls", ".ods")) for file in files)
     keys = ["columns", "frequency", "aggregate", "missing", *["sheet"] * workbook]
     return read_history(files, **{key: stored[key] for key in keys if key in stored} | overrides)
+
+
+def _as_array(paths: pd.DataFrame, forecast: pd.DataFrame) -> Floats:
+    """(paths, steps, variables), on the forecast's steps and variables."""
+    periods = forecast.index.unique("period")
+    whole = pd.MultiIndex.from_product([paths.index.unique("path"), periods])
+    return (
+        paths.reindex(index=whole, columns=forecast.columns)
+        .to_numpy()
+        .reshape(-1, len(periods), forecast.shape[1])
+    )
 
 
 def _actuals(newer: pd.DataFrame, data: StoredData, forecast: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -86,33 +111,6 @@ def _actuals(newer: pd.DataFrame, data: StoredData, forecast: pd.DataFrame) -> t
     return actual, notes
 
 
-def _band(draws: Floats, width: float) -> Floats:
-    return np.quantile(draws, [(1 - width) / 2, 0.5, (1 + width) / 2], axis=0)
-
-
-def _reach(values: Floats, band: Floats) -> Floats:
-    """The distance from the median, where 1 is the band's edge on that side."""
-    lower, median, upper = band
-    room = np.where(values > median, upper - median, median - lower)
-    # At a floor one side of the band has no width, so the other side lends its scale.
-    room = np.where(room > 0, room, upper - lower)
-    distance = np.abs(values - median)
-    reach: Floats = np.divide(distance, room, out=np.zeros_like(distance), where=room > 0)
-    return reach
-
-
-def _triggers(simulated: Floats, actual: Floats, settings: Monitoring) -> Table:
-    """The limits come from the stored paths, since a path's cells are far from independent."""
-    reach = np.vstack([actual, simulated])
-    rows: list[list[Cell]] = []
-    for name, statistic in {"Breadth": (reach > 1).mean(axis=1), "Depth": reach.max(axis=1)}.items():
-        value = float(statistic[0])
-        limit = float(np.quantile(statistic[1:], 1 - settings.false_alarm / 2, method="higher"))
-        rows.append([name, value, limit, "breached" if value > limit else "not breached"])
-    note = " ".join(f"{name}: {meaning}" for name, meaning in settings.triggers().items())
-    return Table(title="Triggers", columns=["Trigger", "Value", "Limit", "State"], rows=rows, note=note)
-
-
 def _by_variable(cells: pd.DataFrame, width: float) -> Table:
     rows: list[list[Cell]] = []
     for name, own in cells.groupby(level="variable", sort=False):
@@ -130,8 +128,9 @@ def _by_variable(cells: pd.DataFrame, width: float) -> Table:
 def _by_scenario(draws: dict[str, Floats], outcome: Floats, width: float) -> Table:
     rows: list[list[Cell]] = []
     for name, paths in draws.items():
-        lower, _, upper = _band(paths, width)
-        rows.append([name, f"{((lower <= outcome) & (outcome <= upper)).sum()} of {len(outcome)}"])
+        lower, _, upper = band_of(paths, width)
+        inside = (lower <= outcome) & (outcome <= upper)
+        rows.append([name, f"{inside.sum()} of {np.isfinite(lower).sum()}"])
     return Table(
         title=f"Actuals inside each fan's {100 * width:g}% band", columns=["Fan", "Inside"], rows=rows
     )

@@ -5,7 +5,7 @@ import pytest
 import stresskit
 from stresskit import StresskitError
 from stresskit.cli import main
-from stresskit.runs.audit.monitoring import _band, _reach, _triggers
+from stresskit.runs.audit.triggers import Triggers
 from stresskit.runs.record import Monitoring
 from tests.runs.support import SMALL, write_history
 
@@ -37,12 +37,27 @@ def test_the_crisis_breaches_a_var_fitted_before_it(run, us_history, tmp_path, c
 
 
 def test_a_correct_model_breaches_at_about_the_stated_rate(run):
-    stored = run.paths().values.reshape(2000, -1)
+    paths, key = run.paths(), ["Real GDP growth", "Unemployment rate"]
     fresh = run.record.subject.fitted.sample(1000, random_state=5).values.reshape(1000, -1)
-    band = _band(stored, 0.9)
-    simulated = _reach(stored, band)
-    tables = (_triggers(simulated, actual, Monitoring()) for actual in _reach(fresh, band))
-    assert 0.02 < np.mean([any(row[-1] == "breached" for row in table.rows) for table in tables]) < 0.07
+    triggers = Triggers(paths.values.reshape(2000, -1), pd.Index(paths.variables * 8), key, Monitoring())
+    breached = triggers.statistics(fresh) > triggers.limits
+    assert 0.03 < breached.any(axis=1).mean() < 0.07
+
+
+@pytest.mark.parametrize("name", ["Unemployment rate", "Real investment growth"])
+def test_one_variable_that_stays_out_is_named_though_the_whole_looks_ordinary(run, name):
+    paths = run.paths()
+    values = np.median(paths.values[:, :4], axis=0)
+    column = paths.variables.index(name)
+    values[:, column] = np.quantile(paths.values[:, :4, column], 0.998, axis=0)
+    assert stresskit.monitor(run.folder, followed_by(paths, values)).breached == [name]
+
+
+def test_2008_breaches_a_trigger_of_the_default_model(us_history, tmp_path):
+    stresskit.run(
+        {"run": {"scenarios": []}, "generators": {"cvae": {}}, "validators": {}, "reporters": {}}, tmp_path
+    )
+    assert set(stresskit.monitor(tmp_path, us_history.loc[:"2008Q4"]).breached) & set(us_history)
 
 
 def test_gaps_and_absent_or_extra_columns_are_passed_over(run, us_history):
