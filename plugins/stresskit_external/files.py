@@ -45,6 +45,7 @@ class Files(OutsideGenerator):
         except StresskitError as error:
             # A file that cannot be read is the user's to mend, even if it is only a challenger's.
             raise BadSetting(str(error)) from None
+        found = found.in_same_units(self.history_, self.variables_)
         self.vintages_ = found.vintages
         end = self.history_.index[-1]
         known = [vintage for jump_off, vintage in found.vintages.items() if jump_off <= end]

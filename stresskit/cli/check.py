@@ -16,6 +16,8 @@ def check(
     out: Path | None = None,
     scenario: str | None = None,
     label: str | None = None,
+    vintage: str | None = None,
+    condition: list[str] | None = None,
     suite: Path | None = None,
     strict: bool = False,
     reading: ReadFlags = None,
@@ -25,7 +27,7 @@ def check(
     Parameters
     ----------
     file
-        The scenario's table.
+        The scenario's table, or a file of many paths.
     history
         The data up to its jump-off, or beyond. Repeat it to join several files.
     out
@@ -34,6 +36,10 @@ def check(
         The label or name of the one to check, where the file holds several.
     label
         What the scenario claims to be, where its table and file name do not say.
+    vintage
+        The jump-off to check, where a file of paths holds several. By default the latest.
+    condition
+        What the scenario must meet, such as "peak(NAME) >= 9". Repeat it for more.
     suite
         A suite whose reading options, variables, labels, validators and reporters apply.
     strict
@@ -42,7 +48,15 @@ def check(
     from stresskit.runs.check import check as check_scenario
 
     checked = check_scenario(
-        file, history, out, scenario=scenario, label=label, suite=suite, **stated(reading)
+        file,
+        history,
+        out,
+        scenario=scenario,
+        label=label,
+        vintage=vintage,
+        conditions=condition or (),
+        suite=suite,
+        **stated(reading),
     )
     for change in checked.notes:
         note(f"Note: {change}")

@@ -13,7 +13,9 @@ from stresskit.arrays import Floats, Integers
 from stresskit.data.history import as_history
 from stresskit.data.labels import SCENARIOS
 from stresskit.data.path_files import Vintage
+from stresskit.data.variables import Variable
 from stresskit.errors import BadSetting, StresskitError
+from stresskit.expressions.identities import Identities
 from stresskit.expressions.origin import Origin
 from stresskit.generators import checks
 from stresskit.generators.base import Generator
@@ -123,28 +125,38 @@ class OutsideGenerator(TableGenerator):
         raise NotOffered(_FIXED)
 
     def _as_paths(self, values: Floats, names: list[str], scenario: str | None, table: pd.DataFrame) -> Paths:
-        """Without the steps and variables that these paths lack, and with the formulas that they allow."""
-        origin, identities = Origin.after(table, self.variables_), self.structure_.identities
-        whole = np.full((*values.shape[:2], len(origin.names)), np.nan)
-        whole[..., [origin.positions[name] for name in names]] = values
-        if lacking := [origin.positions[name] for name in identities.derived if name not in names]:
-            derived = whole.copy()
-            identities.impose(origin, derived)
-            whole[..., lacking] = derived[..., lacking]
+        """Without the steps and variables that these paths lack."""
+        whole = np.full((*values.shape[:2], len(table.columns)), np.nan)
+        whole[..., table.columns.get_indexer(pd.Index(names))] = values
+        whole = completed(whole, table, self.variables_, self.structure_.identities)
         filled = ~np.isnan(whole[0])
         steps = 1 + int(np.flatnonzero(filled.any(axis=1)).max(initial=0))
         variables = [v for v, has in zip(self.variables_, filled.any(axis=0), strict=True) if has]
         history = table[[variable.name for variable in variables]]
-        # A model in levels can take a price below zero, where it has no growth and no score.
-        whole = np.where(self.coordinates_.logged & (whole <= 0), 1e-6 * table.min().to_numpy(), whole)
         return Paths(
             whole[:, :steps, filled.any(axis=0)],
-            pd.period_range(origin.first, periods=steps, name="period"),
+            pd.period_range(table.index[-1] + 1, periods=steps, name="period"),
             list(history.columns),
             scenario,
             history,
             making=Making(Origin.after(history, variables), np.asarray, self.structure_.seasons),
         )
+
+
+def completed(
+    values: Floats, history: pd.DataFrame, variables: Sequence[Variable], identities: Identities
+) -> Floats:
+    """Paths from elsewhere `(n, steps, variables)`, with the derived columns that they lack and allow."""
+    origin = Origin.after(history, variables)
+    # A model in levels can take a price below zero, where it has no growth and no score.
+    logged = np.array([variable.logged for variable in variables])
+    values = np.where(logged & (values <= 0), 1e-6 * history.min().to_numpy(), values)
+    derived = [origin.positions[name] for name in identities.derived]
+    if lacking := [column for column in derived if np.isnan(values[..., column]).all()]:
+        imposed = values.copy()
+        identities.impose(origin, imposed)
+        values[..., lacking] = imposed[..., lacking]
+    return values
 
 
 def distinct_sample(generator: Generator, n: int, **options: Any) -> Paths:

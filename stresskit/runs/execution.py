@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from stresskit.cache import Cache
 from stresskit.data.labels import SCENARIOS
+from stresskit.data.same_units import library_in_same_units
 from stresskit.errors import BadSetting, PluginError, StresskitError, unknown_name
 from stresskit.evaluation.attempts import answer_of, attempt
 from stresskit.evaluation.context import Context, Fit
@@ -27,12 +28,14 @@ from stresskit.workers import Workers
 
 def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> RunRecord:
     hashes = input_hashes([*suite.files, *inputs.files], suite.folder)
-    inference = understand(inputs.history, next(iter(suite.generators.values())).variables).inference
+    understood = understand(inputs.history, next(iter(suite.generators.values())).variables)
+    inference = understood.inference
+    library, rescaled = library_in_same_units(inputs.library, understood.history, inference.variables)
     context = Context(
         inputs.history,
         suite.generators,
         held_out=inputs.held_out,
-        library=inputs.library,
+        library=library,
         seed=suite.run.seed,
         n_paths=suite.run.paths,
         schedule=suite.backtest,
@@ -61,8 +64,8 @@ def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> Run
         held_out=inputs.held_out,
         variables=inference.variables,
         left_out=inference.left_out,
-        data_notes=[*inputs.notes, *inference.notes],
-        library=inputs.library,
+        data_notes=[*inputs.notes, *inference.notes, *rescaled],
+        library=library,
         generators=generators,
         not_run=[name for name in installed().plugins["validator"] if name not in suite.validators],
         design=design,

@@ -1,5 +1,7 @@
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import stresskit
@@ -82,3 +84,47 @@ def test_the_feds_own_tables_do_not_fail(shared_data):
         statuses[file.name] = check(file, history if has_own else unrevised).verdict.status
     assert len(statuses) > 30
     assert {name: status for name, status in statuses.items() if status not in ("pass", "warn")} == {}
+
+
+@pytest.fixture
+def many(tmp_path, us_history):
+    """Twenty noisy copies of the recession, and of a calm spell, from two vintages."""
+    rng, tables = np.random.default_rng(0), []
+    for vintage, scenario, first in [
+        ("2007Q4", "Severely adverse", "2008Q1"),
+        ("2007Q4", "Baseline", "2006Q1"),
+        ("2004Q4", "Baseline", "2005Q1"),
+    ]:
+        periods = pd.period_range(pd.Period(vintage) + 1, periods=7)
+        for path in range(20):
+            values = us_history.loc[first:].iloc[:7] + rng.normal(0, 0.02, (7, us_history.shape[1]))
+            tables.append(values.assign(vintage=vintage, scenario=scenario, path=path, period=periods))
+    pd.concat(tables).to_csv(tmp_path / "many.csv", index=False)
+    return tmp_path / "many.csv"
+
+
+def test_a_file_of_many_paths_is_checked_by_vintage_and_scenario(many, us_history, tmp_path):
+    with pytest.raises(stresskit.StresskitError, match="gives 2 scenarios"):
+        check(many, us_history)
+    checked = check(
+        many, us_history, tmp_path / "out", scenario="severely adverse", suite={"reporters": {"markdown": {}}}
+    )
+    assert checked.results[0].status == "pass"
+    assert "20 paths of the vintage 2007Q4" in checked.notes[0]
+    assert not checked.run.errors
+    assert check(many, us_history, vintage="2004Q4", label="severely_adverse").verdict.status == "fail"
+
+
+def test_conditions_are_judged_path_by_path_and_expressions_measured(many, files, us_history):
+    def judged(*conditions):
+        return check(many, us_history, scenario="severely_adverse", conditions=conditions).results[-1]
+
+    met = judged("peak(Unemployment rate) >= 9", "mean(Unemployment rate) in 2008")
+    assert met.status == "pass"
+    assert met.exhibits[0].rows[1][2] == pytest.approx(
+        us_history.loc["2008", "Unemployment rate"].mean(), abs=0.02
+    )
+    assert judged("peak(Unemployment rate) >= 9.585").status == "warn"
+    command = ["check", str(files[0]), "--history", str(files[1]), "--strict", "--condition"]
+    assert main([*command, "peak(Unemployment rate) >= 10"]) == 1
+    assert main([*command, "peak(Joblessness) >= 10"]) == 2

@@ -3,17 +3,21 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from stresskit.arrays import Floats, Integers
+from stresskit.arrays import Booleans, Floats, Integers
 from stresskit.data.history import as_period
-from stresskit.data.path_tables import NoPathTable, PathTable, path_tables
+from stresskit.data.library import Scenario
+from stresskit.data.path_files.sources import Source, keys_among, sources_in
+from stresskit.data.path_files.table import ACTUAL, PathTable
+from stresskit.data.reading.conventions import mentions, plain
 from stresskit.data.reading.tables import files_in
+from stresskit.data.same_units import in_same_units
 from stresskit.data.variables import Variable
 from stresskit.errors import StresskitError
 from stresskit.limits import MAX_HORIZON
@@ -64,6 +68,31 @@ class PathFiles:
     notes: list[str]
     sources: list[Path]
 
+    def in_same_units(self, history: pd.DataFrame, variables: Sequence[Variable]) -> "PathFiles":
+        """With percent for fractions and the like, if the last vintage in the history leaves no doubt."""
+        if not (
+            known := [v for v in self.vintages.values() if history.index[0] < v.jump_off <= history.index[-1]]
+        ):
+            return self
+        last = known[-1]
+        periods = pd.period_range(last.jump_off + 1, periods=last.values.shape[1], name="period")
+        table = pd.DataFrame(np.median(last.values, axis=0), periods, last.variables).dropna(
+            axis=1, how="all"
+        )
+        own = Scenario("the paths", "", table, last.actuals if len(last.actuals) else None)
+        try:
+            same, notes = in_same_units(own, history.loc[: last.jump_off], variables)
+        except StresskitError:  # Paths that are merely strange are for the validators to judge.
+            return self
+        factors = (same.path / table).median().map(lambda factor: float(f"{factor:.6g}")).fillna(1)
+
+        def scaled(vintage: Vintage) -> Vintage:
+            by = factors.reindex(vintage.variables, fill_value=1).to_numpy()
+            return replace(vintage, values=vintage.values * by, actuals=vintage.actuals * by)
+
+        vintages = {at: scaled(vintage) for at, vintage in self.vintages.items()} if notes else self.vintages
+        return PathFiles(vintages, [*self.notes, *notes], self.sources)
+
 
 def read_path_files(
     paths: Sequence[Path], history: pd.DataFrame, jump_off: pd.Period | None = None
@@ -73,11 +102,15 @@ def read_path_files(
     tables: dict[Path, list[PathTable]] = {}
     for path in paths:
         for file in files_in(path, recursive=True) if path.is_dir() else [path]:
-            try:
-                tables[file] = path_tables(file, names)
-            except NoPathTable:
-                if file == path:
-                    raise
+            sources = [source for source in sources_in(file, names) if not _is_history(source)]
+            if sources:
+                tables[file] = [PathTable(source, names) for source in sources]
+            elif file == path:
+                raise StresskitError(
+                    f"{file} holds no table of paths. It needs a header with `period` and the variables, "
+                    "and with `vintage`, `path`, `scenario` and `weight` where they apply."
+                )
+            else:
                 notes.append(f"Left out {file.name}, which holds no table of paths.")
     filled = [table for found in tables.values() for table in found if len(table.values)]
     place = listed(map(str, paths))
@@ -96,31 +129,37 @@ def read_path_files(
     return PathFiles({vintage.jump_off: vintage for vintage in vintages}, notes, list(tables))
 
 
+def holds_many_paths(path: Path, names: Sequence[str]) -> bool:
+    """Whether a file, or any in a folder, has a column `path` or `vintage`."""
+    files = files_in(path, recursive=True) if path.is_dir() else [path]
+    headers = (source.header for file in files for source in sources_in(file, names))
+    return any("path" in keys_among(header) or "vintage" in map(plain, header) for header in headers)
+
+
+def _is_history(source: Source) -> bool:
+    """Actuals that were delivered beside the paths would make a perfect forecast."""
+    is_keyed = keys_among(source.header).keys() & {"vintage", "path", "scenario"}
+    return not is_keyed and mentions(source.titles[0], "history")
+
+
 def _keys(table: PathTable, history: pd.DataFrame, jump_off: pd.Period | None) -> pd.DataFrame:
-    like = history.index[-1]
+    like, scenarios = history.index[-1], table.scenarios()
     stated = jump_off or _titled(table.titles, like)
+    vintages: Any = table.periods("vintage", like) if table.has("vintage") else stated and stated.ordinal
     if table.counts_steps():
-        if not table.has("vintage") and stated is None:
+        if vintages is None:
             raise StresskitError(f"{table.place} counts steps, but not from when. Add a column `vintage`.")
-        vintages = table.periods("vintage", like) if table.has("vintage") else stated.ordinal  # type: ignore[union-attr]
         steps = table.numbers("period" if table.has("period") else "step")
-        if (steps % 1 != 0).any():
-            raise StresskitError(
-                f"{table.place}, row {table.values.index[np.argmax(steps % 1 != 0)]} has no step."
-            )
+        if (wrong := steps % 1 != 0).any():
+            raise StresskitError(f"{table.place}, row {table.values.index[wrong][0]} has no step.")
         periods = vintages + steps.astype(int)
     else:
         periods = table.periods("period", like)
-        if table.has("vintage"):
-            vintages = table.periods("vintage", like)
-        else:
-            # A name that gives a period within the table marks the rows up to it as known.
-            is_within = stated is not None and periods.min() <= stated.ordinal < periods.max()
-            vintages = (
-                stated.ordinal if stated and (jump_off or is_within) else _last_known(table, periods, history)
-            )
+        # A name that gives a period within the table marks the rows up to it as known.
+        if not (table.has("vintage") or jump_off or (stated and periods.min() <= vintages < periods.max())):
+            vintages = _last_known(table.values, periods, history, (scenarios == ACTUAL).to_numpy())
     weights = table.numbers("weight") if table.has("weight") else np.nan
-    found = dict(zip(_KEYS, (vintages, table.scenarios(), table.labels("path"), periods), strict=True))
+    found = dict(zip(_KEYS, (vintages, scenarios, table.labels("path"), periods), strict=True))
     return pd.DataFrame({**found, "weight": weights}, table.values.index)
 
 
@@ -135,11 +174,11 @@ def _titled(titles: Sequence[str], like: pd.Period) -> pd.Period | None:
     return None
 
 
-def _last_known(table: PathTable, periods: Integers, history: pd.DataFrame) -> int:
-    """The period before the first in which the table does more than repeat the history."""
-    known = history.set_axis(pd.PeriodIndex(history.index).asi8).reindex(periods)[table.values.columns]
-    repeats = np.isclose(table.values, known, rtol=1e-4) | table.values.isna().to_numpy()
-    return int(periods[~repeats.all(axis=1)].min(initial=periods.max() + 1)) - 1
+def _last_known(values: pd.DataFrame, periods: Integers, history: pd.DataFrame, actual: Booleans) -> int:
+    """The period before the first in which a table does more than repeat the history."""
+    known = history.set_axis(pd.PeriodIndex(history.index).asi8).reindex(periods)[values.columns]
+    repeats = (np.isclose(values, known, rtol=1e-4) | values.isna().to_numpy()).all(axis=1)
+    return int(periods[~repeats & ~actual].min(initial=periods.max() + 1)) - 1
 
 
 def _vintages(keys: pd.DataFrame, values: pd.DataFrame, freq: Any, place: str) -> Iterator[Vintage]:
@@ -153,7 +192,7 @@ def _vintage(jump_off: pd.Period, keys: pd.DataFrame, cells: pd.DataFrame, place
     steps = keys["period"].to_numpy() - jump_off.ordinal - 1
     actuals = cells[steps < 0].groupby(keys["period"][steps < 0]).median()
     actuals.index = pd.PeriodIndex.from_ordinals(actuals.index.to_numpy(int), freq=jump_off.freq)
-    ahead = (steps >= 0) & (steps < MAX_HORIZON)
+    ahead = (steps >= 0) & (steps < MAX_HORIZON) & (keys["scenario"] != ACTUAL).to_numpy()
     keys, cells, steps = keys[ahead], cells[ahead].dropna(axis=1, how="all"), steps[ahead]
     if len(absent := np.setdiff1d(np.arange(steps.max(initial=0) + 1), steps)):
         raise StresskitError(
@@ -202,4 +241,5 @@ def _weights(members: pd.DataFrame, place: str) -> Floats | None:
             return np.asarray(reading / reading.sum())
     if weights.nunique() == 1 and weights.iloc[0] > 0:
         return np.full(len(weights), 1 / len(weights))
-    raise StresskitError(f"{place}: the weights add up to {shared.sum():g}. Make that 1, or 100.")
+    total = (shared if len(weights.index.unique("scenario")) > 1 else weights).sum()
+    raise StresskitError(f"{place}: the weights add up to {total:g}. Make that 1, or 100.")
