@@ -37,7 +37,7 @@ class Workers:
         self.count = count
         self.dask = dask
         self._is_parallel = count is not None
-        self._client: Any = None
+        self._cluster: Any = None
         self._resources = ExitStack()
         console = Console(stderr=True)
         self._bars = Progress(
@@ -52,7 +52,8 @@ class Workers:
 
     def __enter__(self) -> Self:
         if self.dask:
-            self._client = self._resources.enter_context(_dask_client(self.dask, self.count))
+            client = self._resources.enter_context(_dask_client(self.dask, self.count))
+            self._cluster = partial(_dask_backend, client)
         if not self._bars.disable:
             self._resources.enter_context(self._bars)
         return self
@@ -87,19 +88,20 @@ class Workers:
 
     def _answers(self, tasks: list[partial[Answer]]) -> Iterator[Answer]:
         self._is_parallel |= len(tasks) >= FEWEST_FOR_A_POOL
-        if not self._client and (len(tasks) < 2 or not self._is_parallel):
+        if not self._cluster and (len(tasks) < 2 or not self._is_parallel):
             yield from (task() for task in tasks)
             return
         # loky takes a worker's import of torch for a leak, and replaces the worker. No task is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
-        local = {"inner_max_num_threads": 1, "initializer": _end_with_parent, "initargs": (os.getpid(),)}
-        backend = (
-            {"backend": "dask", "client": self._client} if self._client else {"backend": "loky", **local}
-        )
-        with joblib.parallel_config(**backend):
-            # By default joblib would copy large arrays to a temporary folder, and make them read-only.
+        with joblib.parallel_config(
+            "loky", inner_max_num_threads=1, initializer=_end_with_parent, initargs=(os.getpid(),)
+        ):
             pool = joblib.Parallel(
-                -1 if self._client else self.count or -1, return_as="generator", max_nbytes=None, batch_size=1
+                -1 if self._cluster else self.count or -1,
+                backend=self._cluster() if self._cluster else None,
+                return_as="generator",
+                batch_size=1,
+                max_nbytes=None,  # Or large arrays would go to a temporary folder, and be read-only.
             )
         try:
             yield from pool((task, (), {}) for task in tasks)
@@ -122,6 +124,23 @@ def _end_with_parent(parent: int) -> None:
 
     if os.name == "posix":  # Elsewhere an orphan keeps its parent's number.
         threading.Thread(target=watch, daemon=True).start()
+
+
+def _dask_backend(client: Any) -> Any:
+    from joblib._dask import DaskDistributedBackend
+
+    class Backend(DaskDistributedBackend):  # type: ignore[misc]
+        def effective_n_jobs(self, n_jobs: int) -> int:
+            """For a cluster of one worker, joblib would do the work in this process."""
+            return max(int(super().effective_n_jobs(n_jobs)), 2)
+
+        def submit(self, func: Any, callback: Any = None) -> Any:
+            """joblib would wait for ever on a task that ends each worker which tries it."""
+            future = super().submit(func, callback)
+            future.add_done_callback(lambda done: done.exception() and callback(BrokenExecutor()))
+            return future
+
+    return Backend(client=client)
 
 
 def _dask_client(address: str, count: int | None) -> Any:

@@ -1,12 +1,12 @@
 import os
 import subprocess
 import sys
-import time
 
+import joblib
 import numpy as np
 import pytest
 
-from stresskit import PluginError, StresskitError, workers
+from stresskit import PluginError, StresskitError
 from stresskit.workers import Workers
 
 
@@ -21,16 +21,12 @@ def test_processes_give_the_same_numbers_in_the_same_order():
     assert os.getpid() not in {process for process, _ in pooled}
 
 
-def test_a_pool_starts_only_for_enough_work(monkeypatch):
-    def work(_):
-        time.sleep(0.01)
-        return os.getpid()
-
-    monkeypatch.setattr(workers.joblib, "cpu_count", lambda: 2)
-    assert set(Workers(None).map(work, range(4), "")) == {os.getpid()}
-    monkeypatch.setattr(workers, "WORTH_A_POOL_SECONDS", 0.02)
-    first, *rest = Workers(None).map(work, range(4), "")
-    assert first == os.getpid() not in rest
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
+def test_by_default_a_pool_starts_with_the_first_long_list():
+    pool = Workers(None)
+    assert set(pool.map(lambda _: os.getpid(), range(6), "")) == {os.getpid()}
+    assert os.getpid() not in pool.map(lambda _: os.getpid(), range(10), "")
+    assert os.getpid() not in pool.map(lambda _: os.getpid(), range(2), "")
 
 
 def test_a_dead_process_is_a_plugin_error():
@@ -61,6 +57,16 @@ def test_a_dask_cluster_survives_losing_a_worker(tmp_path):
     with cluster, Workers(dask=cluster.scheduler_address) as pool:
         assert pool.map(work, range(8), "") == [number**2 for number in range(8)]
     assert lost.exists()
+
+
+def test_a_task_that_ends_every_dask_worker_is_a_plugin_error():
+    distributed = pytest.importorskip("distributed")
+    with sys.modules["dask"].config.set({"distributed.scheduler.allowed-failures": 0}):
+        cluster = distributed.LocalCluster(
+            n_workers=1, threads_per_worker=1, processes=True, host="127.0.0.1", dashboard_address=None
+        )
+    with cluster, Workers(dask=cluster.scheduler_address) as pool, pytest.raises(PluginError, match="died"):
+        pool.map(lambda _: os._exit(1), range(2), "")
 
 
 def test_a_malformed_dask_address_is_the_users_error():
