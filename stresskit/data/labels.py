@@ -189,7 +189,7 @@ class Labeller:
                 "To give one, set its `role` under [variables]."
             )
         named = listed(f"{self.variables[i].name!r} ({role})" for role, i in self.roles.items())
-        lacking = "" if "inflation" in self.roles else " None is inflation, so there is no stagflation."
+        lacking = "" if "inflation" in self.roles else " None has the role of inflation."
         return f"Scenario labels are set by {named}.{lacking}"
 
     def describe(self) -> str:

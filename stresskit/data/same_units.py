@@ -198,9 +198,11 @@ def _reading(values: Floats, past: Floats, variable: Variable) -> _Reading | Non
 def _is_oddly_small(points: Floats, past: Floats, variable: Variable, factor: float) -> bool:
     """Nobody designs a path in hundredths of a point, but a rate near zero may stay there."""
     largest = np.abs(points).max()
-    if largest > min(_SMALL, np.abs(past).mean() / 8) or np.allclose(points, points.round(1), atol=1e-9):
+    is_round = np.isclose(points, points.round(1)) | np.isclose(np.abs(points), 0.125)
+    if largest >= min(_SMALL, np.abs(past).mean() / 8) or is_round.all():
         return False
     if variable.kind == "growth_rate":
         return True
-    is_within_reach = abs(factor * points[0] - past[-1]) < abs(points[0] - past[-1]) + 2 * past.std()
+    first = points[points != 0][0]
+    is_within_reach = abs(factor * first - past[-1]) < abs(first - past[-1]) + 2 * past.std()
     return bool(is_within_reach and np.abs(past[-4:]).min() > 4 * largest)

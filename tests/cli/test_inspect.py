@@ -36,3 +36,22 @@ def test_names_that_the_output_cannot_encode_do_not_crash_it(tmp_path, monkeypat
     monkeypatch.setattr("sys.stdout", io.TextIOWrapper(output, encoding="ascii", write_through=True))
     assert main(["inspect", str(tmp_path / "history.csv")]) == 0
     assert rb"Ch\xf4mage" in output.getvalue()
+
+
+def test_it_shows_seasons_formulas_and_what_sets_the_labels(tmp_path, us_history, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    us_history["Unemployment rate"] += np.array([1.0, 0, -1, 0])[us_history.index.quarter - 1]
+    us_history.rename_axis("Date").to_csv(tmp_path / "history.csv")
+    (tmp_path / "suite.toml").write_text(
+        "[data]\nhistory = 'history.csv'\n[assumptions]\n'labels.adverse_output_fall' = 2\n"
+        "[variables.Real]\nformula = '`3-month Treasury rate` - `CPI inflation rate`'\n"
+    )
+    assert main(["inspect", str(tmp_path / "suite.toml")]) == 0
+    shown = capsys.readouterr().out
+    for line in (
+        r"Unemployment rate +(2|1\.9|2\.1) +Q1 +Q3",
+        "Real +`3-month",
+        "labels are set by",
+        "falls by 2%",
+    ):
+        assert re.search(line, shown), line

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from stresskit import read_history, read_scenarios
+from stresskit.data.inference import infer_variables
 from stresskit.data.library import Scenario
 from stresskit.data.variables import Variable
 from stresskit.data.vintage import align
@@ -133,3 +135,32 @@ def test_a_published_table_may_have_more_variables_than_the_model():
 def test_a_fault_is_named(table, message):
     with pytest.raises(StresskitError, match=message):
         aligned(table)
+
+
+def test_a_published_table_of_an_unknown_vintage_is_rebased_by_its_second_step():
+    table, notes = aligned(Scenario("Fed", "adverse", future(Prices=CRASH * 1.125)))
+    np.testing.assert_allclose(table["Prices"][:6], CRASH)
+    assert "rebased" in notes[0]
+
+
+@pytest.mark.parametrize("known", [0, 1])
+def test_a_lockdown_and_its_rebound_are_no_revision(known):
+    lockdown = future(Prices=[160.0, 190, 192, 194, 196])
+    table, notes = aligned(lockdown[known:], pd.concat([HISTORY, lockdown[:known]]))
+    assert (table["Prices"].iloc[0], notes) == (lockdown["Prices"].iloc[known], [])
+
+
+def test_a_level_in_other_units_is_refused():
+    with pytest.raises(StresskitError, match="other units"):
+        aligned(future(Prices=[0.2]))
+
+
+def test_every_table_of_the_feds_is_accepted_on_the_latest_history(shared_data):
+    history = read_history(shared_data / "fed/2026")
+    variables = infer_variables(history).variables
+    for scenario in read_scenarios(shared_data / "fed"):
+        before = history[: scenario.jump_off]
+        table, _ = align(scenario, before, variables, 13)
+        assert table["Unemployment rate"].equals(scenario.path["Unemployment rate"])
+        name = "Commercial Real Estate Price Index (Level)"
+        assert table[name].iloc[0] < 1.09 * before[name].iloc[-1]

@@ -59,10 +59,8 @@ def _evident_point(meaning: Meaning, profile: ColumnStatistics, own: dict[str, A
         is_most_of_a_whole = (
             not meaning.concept.role and profile.low > 0.4 and profile.high < 1.5 * profile.low
         )
-        if (
-            (profile.size < _LOWEST_PERCENT
-            and largest < _HIGHEST_FRACTION)
-            or (largest <= 1 and is_most_of_a_whole)
+        if (profile.size < _LOWEST_PERCENT and largest < _HIGHEST_FRACTION) or (
+            largest <= 1 and is_most_of_a_whole
         ):
             return 0.01
         return None if largest < _HIGHEST_FRACTION else 100.0 if largest > 100 else 1.0
