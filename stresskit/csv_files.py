@@ -51,7 +51,8 @@ def _encoded(part: pd.DataFrame | pa.Table, header: bool, float_format: str | No
     if isinstance(part, pd.DataFrame):
         part = part.apply(lambda column: column.map(_guarded) if column.dtype.kind == "O" else column)
         part = part.rename(columns=_guarded)
-        return part.to_csv(header=header, index=False, float_format=float_format).encode()
+        text: str = part.to_csv(header=header, index=False, float_format=float_format)
+        return text.encode()
     columns = [
         pyarrow.compute.replace_substring_regex(column, _LIKE_A_FORMULA, r"'\1")
         if column.type in (pa.string(), pa.large_string())
