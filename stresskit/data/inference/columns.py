@@ -69,6 +69,12 @@ def _level_or_growth(meaning: Meaning, profile: ColumnStatistics) -> Shape:
     price = meaning.concept.form == "price"
     is_level = (profile.low > 0 or profile.persistence > 0.8) if price else profile.moves_like_a_level
     is_level |= profile.low > 0 and profile.persistence > 0.88 and bool(_SAYS_LEVEL.search(meaning.words))
+    # Output in dollars swings as a growth rate does, but no growth rate stays so high or moves so slowly.
+    is_level |= (
+        profile.low > 0
+        and meaning.concept.category != "prices"
+        and (profile.size > 40 or profile.persistence > 0.97)
+    )
     # Profits can halve in a year, which output and consumer prices do not.
     is_level |= (
         meaning.concept.category in (None, "credit") and profile.stays_positive and profile.drift > 0.5
