@@ -22,7 +22,9 @@ _TALLEST = 409
 _HEADER_ROW = 3
 _LONGEST_NAME = 31
 _NOT_IN_A_NAME = re.compile(r"[][:*?/\\'\"\x00-\x1f\ufffe-\U0010ffff]")
-_LOOSE_END = re.compile(r"([ ,;(]+(a|an|and|at|by|for|from|in|of|on|the|to|with)?)+$")
+_PREFIXES = {"Table": "T", "Figure": "Fig", "Evidence": "E"}  # F1 is a finding.
+_DISPENSABLE = re.compile(r" \(.*?\)| the\b")
+_LOOSE_END = re.compile(r"([ ,;(]+(a|an|and|at|by|each|for|from|in|of|on|to|with)?)+$")
 
 
 class Workbook(Reporter):
@@ -104,8 +106,10 @@ class _Writer:
 def _sheet_name(label: str, title: str) -> str:
     """Table 3 is "T3", followed by as much of its title as Excel allows."""
     kind, number = label.split()
-    prefix = f"{kind[0]}{number} "
+    prefix = f"{_PREFIXES[kind]}{number} "
     words = " ".join(_NOT_IN_A_NAME.sub(" ", title.replace("'", "’")).split())
+    if len(prefix + words) > _LONGEST_NAME:
+        words = _DISPENSABLE.sub("", words)
     first, *rest = textwrap.wrap(words, _LONGEST_NAME - len(prefix), break_on_hyphens=False) or [kind]
     return prefix + (_LOOSE_END.sub("", first) if rest else first)
 

@@ -178,7 +178,7 @@ def test_the_workbook_has_unrounded_numbers_and_no_formulas_or_outside_links(doc
 def test_the_workbook_has_the_numbers_behind_a_fan(document, folder):
     figure = next(f for f in document.figures if f.exhibit.title == "Forecast paths")
     rows = list(
-        openpyxl.load_workbook(folder / "report.xlsx")[f"F{figure.number} Forecast paths"].iter_rows(
+        openpyxl.load_workbook(folder / "report.xlsx")[f"Fig{figure.number} Forecast paths"].iter_rows(
             values_only=True
         )
     )
@@ -195,7 +195,7 @@ def test_the_workbook_keeps_rows_that_the_page_leaves_out_and_points_that_share_
     (path,) = Workbook().write(replace(document, summary=[], body=blocks, evidence=[]), tmp_path)
     book = openpyxl.load_workbook(path)
     assert [cell.value for cell in book["T1 Long"]["A"][4:]] == [1, 2, 3]
-    assert [cell.value for cell in book["F1 Dots"]["C"][4:]] == [6, 7]
+    assert [cell.value for cell in book["Fig1 Dots"]["C"][4:]] == [6, 7]
 
 
 def test_sheets_are_named_after_their_titles_as_far_as_excel_allows(document, tmp_path):
@@ -209,6 +209,6 @@ def test_sheets_are_named_after_their_titles_as_far_as_excel_allows(document, tm
     blocks = [NumberedTable(n, Table(title=t, columns=["n"], rows=[[n]])) for n, t in enumerate(titles, 1)]
     (path,) = Workbook().write(replace(document, summary=[], body=blocks, evidence=[]), tmp_path)
     book = openpyxl.load_workbook(path)
-    names = ["T1 Peak to trough in each", "T2 a b c ’d’", "T3 a b c ’d’", "T4 Table", "T5 " + "x" * 28]
+    names = ["T1 Peak to trough", "T2 a b c ’d’", "T3 a b c ’d’", "T4 Table", "T5 " + "x" * 28]
     assert book.sheetnames == ["Summary", "Contents", *names]
     assert [cell.hyperlink.location for cell in book["Contents"]["A"][4:]] == [f"'{n}'!A1" for n in names]
