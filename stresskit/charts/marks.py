@@ -61,10 +61,10 @@ def draw_marks(axes: Axes, panel: Panel, scale: Scale, inks: Inks) -> dict[str, 
     for place, series in enumerate(bars):
         _draw_bars(axes, series, scale, inks.colours[series.name], place, len(bars))
         keys[series.name] = Patch(facecolor=inks.colours[series.name])
-    piles: dict[tuple[float | str, bool], float] = defaultdict(float)
+    piles: dict[tuple[float, bool], float] = defaultdict(float)
     for series in (series for series in panel.series if series.style == "stacked"):
         heights = np.nan_to_num(_floats(series.y))
-        places = list(zip(series.x, (heights > 0).tolist(), strict=True))
+        places = list(zip(scale.positions(series.x).tolist(), (heights > 0).tolist(), strict=True))
         bases = np.array([piles[place] for place in places])
         piles.update(zip(places, (bases + heights).tolist(), strict=True))
         _draw_bars(axes, series, scale, inks.colours[series.name], 0, 1, bases)

@@ -25,7 +25,7 @@ from stresskit.generators.long_run import LongRun
 from stresskit.generators.paths import PathCondition, Paths
 from stresskit.generators.protocols import HasNetwork
 from stresskit.generators.request import build_sampler
-from stresskit.prose import spoken
+from stresskit.prose import titled
 from stresskit.shocks.narrative import Policy, Shocks
 
 JUMP_OFF, DYNAMICS, PRETRAINED, LIBRARY = "Jump-off", "Estimated dynamics", "Pre-trained", "Library"
@@ -86,7 +86,7 @@ class Attribution:
 
     @property
     def _title(self) -> str:
-        return f"What makes the {spoken(self.paths.name)} path"
+        return f"{titled(self.paths.name)}: what makes the path"
 
     def _chosen(self, variables: Sequence[str]) -> list[str]:
         for name in variables:

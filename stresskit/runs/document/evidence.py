@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from stresskit.exhibits import Cell, Exhibit, Table
+from stresskit.prose import titled
 from stresskit.runs.document.assessment import Assessment
 from stresskit.runs.document.paths import Fans
 
@@ -51,7 +52,7 @@ def _dated(title: str, frame: pd.DataFrame) -> Table:
 def _quantiles(name: str, fan: pd.DataFrame) -> Table:
     rows: list[list[Cell]] = fan.T.reset_index().to_numpy().tolist()
     return Table(
-        title=f"Quantiles of the paths: {name}",
+        title=f"{titled(name)} quantiles",
         columns=["Variable", "Quantile", *map(str, fan.index)],
         rows=rows,
     )
