@@ -40,8 +40,7 @@ def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> Run
         n_paths=suite.run.paths,
         schedule=suite.backtest,
         material=suite.run.material,
-        challengers_named="generators" in suite.written
-        and list(suite.generators)[1:] != list(DEFAULT_GENERATORS[1:]),
+        challengers_named=list(suite.generators)[1:] != list(DEFAULT_GENERATORS[1:]),
         workers=workers,
         cache=cache,
     )
