@@ -23,12 +23,9 @@ from stresskit.threads import single_threaded
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-FEWEST_FOR_A_POOL = 8
-"""A new process spends seconds on imports, which a backtest's refits repay and a handful of fits do not."""
-
 
 class Workers:
-    """`count` is the number of local processes: None takes every core, from the first long list of tasks.
+    """`count` is the number of local processes: None takes every core.
 
     `dask` is a scheduler's address, or "local". It is connected to inside a `with` block.
     """
@@ -36,7 +33,6 @@ class Workers:
     def __init__(self, count: int | None = 1, dask: str | None = None, progress: bool = False) -> None:
         self.count = count
         self.dask = dask
-        self._is_parallel = count is not None
         self._cluster: Any = None
         self._resources = ExitStack()
         console = Console(stderr=True)
@@ -87,8 +83,7 @@ class Workers:
             self._bars.remove_task(bar)
 
     def _answers(self, tasks: list[partial[Answer]]) -> Iterator[Answer]:
-        self._is_parallel |= len(tasks) >= FEWEST_FOR_A_POOL
-        if not self._cluster and (len(tasks) < 2 or not self._is_parallel):
+        if not self._cluster and (len(tasks) < 2 or self.count == 1):
             yield from (task() for task in tasks)
             return
         # loky takes a worker's import of torch for a leak, and replaces the worker. No task is lost.

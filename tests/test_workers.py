@@ -2,7 +2,6 @@ import os
 import subprocess
 import sys
 
-import joblib
 import numpy as np
 import pytest
 
@@ -19,14 +18,6 @@ def test_processes_give_the_same_numbers_in_the_same_order():
     assert [value for _, value in alone] == [value for _, value in pooled]
     assert {process for process, _ in alone} == {os.getpid()}
     assert os.getpid() not in {process for process, _ in pooled}
-
-
-@pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
-def test_by_default_a_pool_starts_with_the_first_long_list():
-    pool = Workers(None)
-    assert set(pool.map(lambda _: os.getpid(), range(6), "")) == {os.getpid()}
-    assert os.getpid() not in pool.map(lambda _: os.getpid(), range(10), "")
-    assert os.getpid() not in pool.map(lambda _: os.getpid(), range(2), "")
 
 
 def test_a_dead_process_is_a_plugin_error():

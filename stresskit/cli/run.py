@@ -36,7 +36,7 @@ def run(
     strict
         Exit with status 1 if the generator under validation fails.
     workers
-        The number of processes. By default every core, from the first backtest on.
+        The number of processes. By default every core, unless the run is small.
     """
     finished = stresskit.run(suite, out, generator=generator or (), workers=workers, progress=True)
     record = finished.record

@@ -65,6 +65,30 @@ def test_a_rerun_uses_no_cache_and_finds_an_unseeded_generator(tmp_path, capsys)
 def test_a_newer_format_or_no_folder_is_bad_input_rather_than_a_failure(tmp_path):
     with pytest.raises(StresskitError, match="not a folder"):
         stresskit.verify(tmp_path / "absent")
-    (tmp_path / "manifest.json").write_text('{"schema_version": 2}')
+    (tmp_path / "manifest.json").write_text('{"schema_version": 99}')
     with pytest.raises(StresskitError, match="newer stresskit"):
         stresskit.verify(tmp_path)
+
+
+def test_a_rerun_of_another_releases_run_names_that_release(out):
+    manifest = Manifest.read(out)
+    manifest.packages["stresskit-macro"] = "0.0.7"
+    manifest.sealed().write(out)
+    assert stresskit.verify(out).passed
+    (problem,) = stresskit.verify(out, rerun=True).problems
+    assert "pip install stresskit-macro==0.0.7" in problem
+
+
+def test_a_loss_function_is_rerun_only_on_trust(tmp_path):
+    marker = tmp_path / "ran"
+    (tmp_path / "loss.py").write_text(
+        f"open({str(marker)!r}, 'w').close()\nloss = lambda p: p.values[..., 4]"
+    )
+    design = {"loss": {"function": "loss.py:loss", "units": "%"}}
+    suite = write_suite(tmp_path / "suite.toml", generators={"ar": {}}, validators={}, design=design)
+    stresskit.run(suite, tmp_path / "out")
+    marker.unlink()
+    with pytest.raises(StresskitError, match=r"loss\.py:loss.*--trust"):
+        stresskit.verify(tmp_path / "out", rerun=True)
+    assert not marker.exists()
+    assert stresskit.verify(tmp_path / "out", rerun=True, trust=True).passed
