@@ -1,14 +1,17 @@
 """`stresskit design`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 import stresskit
 from stresskit.cli.console import say, show
 from stresskit.cli.options import stated
+from stresskit.cli.shock_flags import stated_shocks
 from stresskit.errors import StresskitError
+
+Numbers = Annotated[list[float] | None, Parameter(consume_multiple=True)]
 
 
 def design(
@@ -20,14 +23,23 @@ def design(
     overwrite: bool = False,
     name: str = "designed",
     scenario: str | None = None,
-    given: Path | None = None,
+    given: list[Path] | None = None,
     given_scenario: str | None = None,
     condition: list[str] | None = None,
     one_in: float | None = None,
     by: str | None = None,
+    shock: list[str] | None = None,
+    narrative: str | None = None,
+    policy: Literal["responds", "held"] | None = None,
+    check: list[str] | None = None,
+    table: list[str] | None = None,
     weighted: int | None = None,
+    percentiles: Numbers = None,
+    weights: Numbers = None,
     house_baseline: Path | None = None,
-    committee: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
+    committee: Numbers = None,
+    years: float | None = None,
+    feed: Literal["quarterly", "monthly"] | None = None,
     loss: str | None = None,
     loss_series: Path | None = None,
     units: str | None = None,
@@ -45,29 +57,48 @@ def design(
     suite
         A suite whose design table to carry out, overlays included. The options below add to it.
     out
-        A folder for the paths, as CSV, Excel and in the Fed's layout. Without it they are only described.
+        A folder for the paths, the feed and the committee workbook. Without it they are only described.
     overwrite
-        Replace files of the same names in that folder.
+        Replace the earlier hand-over in that folder, and any file of the same name.
     name
-        The name of the scenario that the next five options make.
+        The name of the scenario that the options from --scenario to --check describe.
     scenario
         What it starts from, such as severely_adverse. By default the forecast.
     given
-        A table of future values to hold fixed.
+        A table of future values to hold fixed. Its rows may be years, and its columns expressions. May be
+        repeated.
     given_scenario
         Which scenario to take, where that file holds several.
     condition
         Such as "peak(Unemployment rate) between 9 and 11". May be repeated.
     one_in
-        A severity: 100 asks for paths as bad as 1 in 100 of the forecast's.
+        A severity: 100 asks for paths as bad as 1 in 100 of the forecast's, or scales shocks to that.
     by
         What --one-in and --weighted rank by: "loss", or a statistic such as "peak(Unemployment rate)".
+    shock
+        Such as monetary=1, or oil=25,50,75 for a path. May be repeated.
+    narrative
+        rate_shock, oil_spike, housing_crash, sovereign_stress, tariff_war, or a TOML file like theirs.
+    policy
+        Whether the policy rate answers the shocks.
+    check
+        A condition to test the scenario's path against. May be repeated.
+    table
+        An expression to show for every scenario, such as "growth(Real GDP) in 2026". May be repeated.
     weighted
         Reduce the forecast to this many scenarios with probabilities.
+    percentiles
+        Or to scenarios at these percentiles, from the best to the worst, such as 10 50 90.
+    weights
+        Or to scenarios with these weights, such as 30 40 30.
     house_baseline
         A table to centre them on.
     committee
         Weights to show beside the model's, from the best scenario to the worst.
+    years
+        Carry the scenarios on to so many years, by reversion to long-run values.
+    feed
+        The frequency of feed.csv. By default the model's.
     loss
         Your loss function, as file.py:name.
     loss_series
@@ -86,6 +117,7 @@ def design(
     from stresskit.exhibits import Table
     from stresskit.files import read_toml
     from stresskit.generators.paths import FORECAST
+    from stresskit.runs.handover import Handover, files_to_replace
     from stresskit.runs.suite import DataSettings, RunSettings, Sections, located
     from stresskit.scenarios.design import run_design
 
@@ -94,20 +126,32 @@ def design(
     run = RunSettings.parse(sections.run | stated(paths=n, seed=seed), "[run]")
     if given_scenario and not given:
         raise StresskitError("--given-scenario chooses within the file of --given. Add that.")
-    if by and not (one_in or weighted):
+    is_weighted = weighted or percentiles or weights
+    if by and not (one_in or is_weighted):
         raise StresskitError("--by goes with --one-in or --weighted. Add one of them.")
-    table = given and stated(file=_absolute(given), scenario=given_scenario)
-    if own := stated(scenario=scenario, given=table, conditions=condition, one_in=one_in, by=one_in and by):
-        _add(tables, "scenarios", {name: own})
-    house = _absolute(house_baseline)
-    _add(
-        tables,
-        "weighted",
-        stated(count=weighted, by=weighted and by, house_baseline=house, committee=committee),
+    own = stated(
+        scenario=scenario,
+        given=given and [stated(file=_absolute(file), scenario=given_scenario) for file in given],
+        conditions=condition,
+        one_in=one_in,
+        by=one_in and by,
+        narrative=stated_shocks(None, *(shock or ()), *filter(None, [narrative])),
+        policy=policy,
     )
+    if check and not own:
+        raise StresskitError("--check tests the scenario that the options make. Add --scenario or another.")
+    _add(tables, "scenarios", {name: own} if own else {})
+    _add(tables, "checks", {name: check} if check else {})
+    _add(tables, "tables", {"Measures of each scenario": table} if table else {})
+    bands = stated(count=weighted, percentiles=percentiles, weights=weights, by=is_weighted and by)
+    _add(tables, "weighted", bands | stated(house_baseline=_absolute(house_baseline), committee=committee))
+    _add(tables, "long_run", stated(years=years))
+    tables |= stated(feed=feed)
     _add(tables, "loss", stated(function=_absolute(loss), series=_absolute(loss_series), units=units))
     _add(tables, "reverse", stated(threshold=threshold))
 
+    if out and not overwrite:  # Before the wait for the paths.
+        files_to_replace(out, [Handover.file_name], overwrite)
     generator = stresskit.load(model)
     places = library or located(DataSettings.parse(sections.data, "[data]").library, folder)
     published = stresskit.read_scenarios(places).known_at(generator.history_.index[-1]) if places else None

@@ -1,40 +1,58 @@
 """What the design asks of a generator for each scenario, and the files that it reads for that."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from stresskit.data.history import as_period, periods_per_year
+from stresskit.data.history import periods_per_year
 from stresskit.data.library import Scenario
 from stresskit.data.library.files import read_scenario
 from stresskit.data.reading import read
 from stresskit.data.reading.dates import span
 from stresskit.data.reading.options import ReadOptions
-from stresskit.data.vintage import align
-from stresskit.errors import StresskitError, unknown_name
+from stresskit.data.vintage import as_scenario
+from stresskit.errors import StresskitError
+from stresskit.evaluation.attempts import seed_for_paths
 from stresskit.generators.base import Generator
 from stresskit.generators.paths import FORECAST, PathCondition, Paths
-from stresskit.scenarios.settings import Given, Overlay, Source
-
-Table = pd.DataFrame | Scenario
+from stresskit.scenarios.settings import Given, GivenTable, ScenarioDesign, Source
+from stresskit.shocks.narrative import READY, Narrative, narrative
 
 
 @dataclass(frozen=True, eq=False)
-class SampleRequest:
-    """The arguments of one call of `sample`, under a name."""
+class Case:
+    """How one scenario is sampled."""
 
     name: str
     scenario: str = FORECAST
-    given: Table | None = None
+    """The generator's scenario that it starts from."""
+    given: tuple[Scenario, ...] = ()
     conditions: tuple[PathCondition | str, ...] = ()
+    shocks: Narrative | None = None
+    history: pd.DataFrame | None = None
+    seed: int = 0
+    """The run's."""
 
-    def sample(self, generator: Generator, n: int, seed: int) -> Paths:
-        scenario = None if self.scenario == FORECAST else self.scenario
-        paths = generator.sample(n, scenario, given=self.given, conditions=self.conditions, random_state=seed)
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """All the arguments of `sample` but `n`."""
+        # A shocked case shares its draws with what it starts from, so that their difference is the effect.
+        drawn_as = self.scenario if self.shocks else self.name
+        return {
+            "scenario": None if self.scenario == FORECAST else self.scenario,
+            "history": self.history,
+            "given": self.given or None,
+            "conditions": self.conditions,
+            "shocks": self.shocks,
+            "random_state": seed_for_paths(self.seed, None if drawn_as == FORECAST else drawn_as),
+        }
+
+    def sample(self, generator: Generator, n: int) -> Paths:
+        paths = generator.sample(n, **self.arguments)
         return replace(paths, scenario=None if self.name == FORECAST else self.name)
 
 
@@ -45,12 +63,18 @@ class Files:
         self.folder, self.history = folder, history
         self.read: list[Path] = []
 
-    def given(self, given: Given | None) -> Table | None:
-        if not isinstance(given, Source):
-            return None if given is None else cells_table(given, self.history)
-        scenario = read_scenario(self.path(given.file), given.scenario, **_reading_options(given))
-        self.read += map(Path, scenario.sources)
-        return scenario
+    def given(self, given: Given | None) -> tuple[Scenario, ...]:
+        return tuple(scenario for table in given or () for scenario in self._scenarios(table))
+
+    def shocks(self, settings: ScenarioDesign) -> Narrative | None:
+        if not settings.is_shocked:
+            return None
+        changes = {key: getattr(settings, key) for key in ("shocks", "policy", "one_in", "moves_given")}
+        story = narrative(settings.narrative or {}, folder=self.folder, **changes)
+        if isinstance(settings.narrative, str) and settings.narrative not in READY:
+            self.read.append(self.folder / settings.narrative)
+        self.read += story.files
+        return story
 
     def series(self, source: Source) -> pd.Series:
         frequency = {1: "annual", 4: "quarterly", 12: "monthly"}[periods_per_year(self.history.index)]
@@ -67,59 +91,26 @@ class Files:
     def path(self, name: str) -> Path:
         return self.folder / os.path.expanduser(name)  # noqa: PTH111  (Path's raises on "~$a.xlsx")
 
+    def _scenarios(self, table: GivenTable) -> list[Scenario]:
+        if isinstance(table, Source):
+            scenario = read_scenario(self.path(table.file), table.scenario, **_reading_options(table))
+            self.read += map(Path, scenario.sources)
+            return [scenario]
+        tables = _by_frequency(table) if isinstance(table, dict) else [table]
+        return [as_scenario(each, self.history) for each in tables]
+
 
 def _reading_options(source: Source) -> dict[str, object]:
     return source.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
 
 
-def cells_table(cells: Mapping[str, Mapping[str, float]], history: pd.DataFrame) -> pd.DataFrame:
-    """Variable -> period -> value, as a table."""
-    columns = {}
+def _by_frequency(cells: Mapping[str, Mapping[str, float]]) -> list[pd.DataFrame]:
+    """Variable -> period -> value, as one table of its years, one of its quarters and so on."""
+    tables: dict[str, dict[str, dict[pd.Period, float]]] = {}
     for name, values in cells.items():
-        periods = _periods(values, history)
-        if not periods.is_unique:
-            raise StresskitError(f"{name!r} is given twice for {periods[periods.duplicated()][0]}. Keep one.")
-        columns[name] = pd.Series(list(values.values()), periods, dtype=float)
-    return pd.DataFrame(columns).sort_index()
-
-
-def _periods(texts: Collection[str], history: pd.DataFrame) -> pd.PeriodIndex:
-    frequency = history.index[-1].freq
-    for text in texts:
-        if span(text).asfreq(frequency, "start") != span(text).asfreq(frequency, "end"):
-            raise StresskitError(
-                f"{text!r} covers several periods. Name each, as {history.index[-1] + 1} is named."
-            )
-    return pd.PeriodIndex([as_period(text, frequency) for text in texts], freq=frequency)
-
-
-def overlaid(
-    generator: Generator, before: Paths, overlays: Sequence[Overlay], given: Table | None = None
-) -> Scenario:
-    """The `given` that applies `overlays` to the one path `before`, on top of what was given for it.
-
-    Sampling with it makes the other variables follow.
-    """
-    history = before.history
-    periods = before.periods
-    cells = np.full(before.values.shape[1:], np.nan)
-    for overlay in overlays:
-        name = overlay.variable
-        if name not in before.variables:
-            raise unknown_name("variable in an overlay:", name, before.variables)
-        for amounts, shifts in ((overlay.values, False), (overlay.shifts, True)):
-            for period, amount in zip(_periods(amounts, history), amounts.values(), strict=True):
-                if period not in periods:
-                    raise StresskitError(
-                        f"The overlay on {name!r} is for {period}, outside the horizon of {periods[0]} to "
-                        f"{periods[-1]}."
-                    )
-                at = (period - periods[0]).n, before.variables.index(name)
-                if not np.isnan(cells[at]):
-                    raise StresskitError(f"Two overlays set {name!r} in {period} of {before.name}. Keep one.")
-                cells[at] = amount + before.values[0][at] if shifts else amount
-    table = pd.DataFrame(cells, periods, before.variables)
-    if given is not None:
-        table = table.fillna(align(given, history, generator.variables_, generator.horizon_)[0])
-    # An overlay is in the model's own vintage, however large its step.
-    return Scenario(before.name, "", table.dropna(axis=1, how="all"), context=history)
+        for text, value in values.items():
+            period = span(text)
+            column = tables.setdefault(period.freqstr, {}).setdefault(name, {})
+            if column.setdefault(period, value) != value:
+                raise StresskitError(f"{name!r} is given twice for {period}. Keep one.")
+    return [pd.DataFrame(columns).sort_index() for columns in tables.values()]

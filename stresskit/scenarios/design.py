@@ -1,26 +1,37 @@
 """Carry out a suite's `[design]` table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from stresskit.data.library import Library
 from stresskit.errors import StresskitError, unknown_name
-from stresskit.evaluation.attempts import Failure, answer_of, attempt, seed_for, seed_for_paths
+from stresskit.evaluation.attempts import Failure, answer_of, attempt, seed_for
+from stresskit.files import file_hash
+from stresskit.fingerprints import fingerprint
 from stresskit.generators.base import Generator
-from stresskit.generators.paths import FORECAST, Paths
-from stresskit.notes import GivenNote
-from stresskit.scenarios import loss_parts, parts
-from stresskit.scenarios.cases import Files, SampleRequest, overlaid
-from stresskit.scenarios.loss_check import LossReplay, replay_worst_episode
+from stresskit.generators.paths import FORECAST, PATH_COLUMNS, Paths
+from stresskit.scenarios.cases import Case, Files
+from stresskit.scenarios.export import FED_COLUMNS, check_names
+from stresskit.scenarios.feed import FEED_COLUMNS, steps_in_a_period
+from stresskit.scenarios.loss_check import replay_worst_episode
 from stresskit.scenarios.loss_regression import LossRegression
-from stresskit.scenarios.losses import Loss, load_function
+from stresskit.scenarios.losses import Loss, load_function, risk_measures
+from stresskit.scenarios.measures import check_table, expression_table
+from stresskit.scenarios.overlays import Adjustment, Overlaid
+from stresskit.scenarios.prescribed import Prescribed
 from stresskit.scenarios.ranking import Score
-from stresskit.scenarios.representative import representative
-from stresskit.scenarios.result import DesignResult, Part
-from stresskit.scenarios.reverse import reverse_stress
-from stresskit.scenarios.settings import Design, LossDesign, ScenarioDesign, WeightedDesign
+from stresskit.scenarios.representative import blend, representative
+from stresskit.scenarios.result import DesignResult, LossFigures, Recipe
+from stresskit.scenarios.reverse import ReverseStress, reverse_stress
+from stresskit.scenarios.reversion import Reversion, reverted_loss
+from stresskit.scenarios.settings import Design, LossDesign, ReverseDesign, ScenarioDesign, WeightedDesign
 from stresskit.scenarios.severity import forecast_size, one_in
 from stresskit.scenarios.weighting import WeightedSet, weighted_scenarios
 
@@ -35,149 +46,288 @@ def run_design(
     n: int = 2000,
     seed: int = 0,
     scenarios: Sequence[str] | None = None,
+    *,
+    history: pd.DataFrame | None = None,
+    drawn: Mapping[str, Mapping[str, Paths]] | None = None,
 ) -> DesignResult:
-    """Design with the first of the fitted `generators`; the others only show what their losses would be.
+    """Turn a fitted generator's paths into scenarios to hand on.
 
-    Files are relative to `folder`. `scenarios` chooses among the generator's own, and is by default all.
+    Parameters
+    ----------
+    design : mapping
+        A suite's `[design]` table. Wherever that takes a file of values, this also takes a DataFrame.
+    generators : Generator, or mapping of str to Generator
+        The first one designs. The others only show what their losses would be.
+    library : Library, optional
+        Published scenarios, to show beside these.
+    folder : path
+        Where the names of files start from.
+    n : int
+        Paths for each scenario.
+    seed : int
+    scenarios : sequence of str, optional
+        Which of the generator's own to include. By default all.
+    history : pandas.DataFrame, optional
+        Jump off from its last row, without a refit.
+    drawn : mapping, optional
+        By generator and scenario, samples that a run has drawn with this `n` and `seed`.
+
+    Returns
+    -------
+    DesignResult
     """
     fitted = dict(generators) if isinstance(generators, Mapping) else {"model": generators}
     parsed = Design.parse(design, "[design]")
+    if history is not None and (parsed.reverse or (parsed.loss and parsed.loss.series)):
+        raise StresskitError(
+            "Reverse stress and a loss series start from the fitted history. Refit the model."
+        )
 
     def work() -> DesignResult:
-        return _Designer(parsed, fitted, Path(folder), n, seed).result(scenarios, library)
+        designer = _Designer(
+            parsed, fitted, Path(folder), n, Case(FORECAST, history=history, seed=seed), drawn or {}
+        )
+        return designer.result(scenarios, library)
 
     return answer_of(attempt("designing scenarios", work))
 
 
+@contextmanager
+def _about(what: str) -> Iterator[None]:
+    try:
+        yield
+    except StresskitError as error:
+        raise StresskitError(f"In {what}: {error}") from None
+
+
 class _Designer:
-    def __init__(self, design: Design, generators: dict[str, Generator], folder: Path, n: int, seed: int):
-        self.design, self.generators, self.n, self.seed = design, generators, n, seed
-        self.subject = next(iter(generators.values()))
-        self.forecast = self._sample(SampleRequest(FORECAST), n=max(n, forecast_size(self.subject)))
-        self.files = Files(folder, self.subject.history_)
-        self.loss: Loss | None = None
-        self.replay: LossReplay | None = None
-        if design.loss:
-            self.loss, self.replay = self._loss(design.loss)
-        self.cases: dict[str, SampleRequest] = {}
+    def __init__(
+        self,
+        design: Design,
+        generators: dict[str, Generator],
+        folder: Path,
+        n: int,
+        plain: Case,
+        drawn: Mapping[str, Mapping[str, Paths]],
+    ) -> None:
+        self.design, self.generators, self.n, self.plain, self.drawn = design, generators, n, plain, drawn
+        self.key, self.subject = next(iter(generators.items()))
+        steps_in_a_period(design.feed, self.subject.labeller_.periods_per_year)
+        check_names(
+            self.subject.history_.columns,
+            [*FEED_COLUMNS, *PATH_COLUMNS, *FED_COLUMNS * ("fed" in design.export)],
+        )
+        self.forecast = plain.sample(self.subject, max(n, forecast_size(self.subject)))
+        self.files = Files(folder, self.forecast.history)
+        self.reversion = design.long_run and Reversion.to_long_run(
+            self.subject, self.forecast, design.long_run
+        )
+        self._loss_code = ""
+        self.recipes: dict[str, Recipe] = {}
         self.samples: dict[str, Paths] = {}
-        self.paths: dict[str, Paths] = {}
+        self.adjustments: dict[str, Adjustment] = {}
+        self.overlaid: dict[str, Overlaid] = {}
+        self.left_alone: dict[str, int] = {}
+        """By scenario, the periods that are given or overlaid, after which it may revert."""
 
     def result(self, scenarios: Sequence[str] | None, library: Library | None) -> DesignResult:
         design = self.design
-        for name in [FORECAST, *(self.subject.scenarios_ if scenarios is None else scenarios)]:
-            self._add(SampleRequest(name, name))
-        for name, settings in design.scenarios.items():
-            self._add(self._own_case(name, settings))
-        overlays = [self._overlay(name) for name in dict.fromkeys(o.scenario for o in design.overlays)]
-        changed = [*design.scenarios, *(overlay.scenario for overlay in design.overlays)]
-
-        report = [parts.representatives(self.subject, self.paths, self.forecast, library, design.scenarios)]
-        for name, settings in design.scenarios.items():
-            report.append(parts.own_scenario(settings, self.samples[name], self.paths[name], self.forecast))
-        handed_on, weighted = dict(self.paths), None
-        if design.weighted:
-            weighted = self._weighted(design.weighted)
-            handed_on |= weighted.scenarios
-            report.append(parts.weighted(self.subject, weighted, design.weighted, self.loss))
-        if design.loss and self.loss:
-            report.append(loss_parts.loss_model(design.loss, self.loss, self.replay, self.subject.horizon_))
-            report.append(loss_parts.losses(self.loss, design.loss.level, self._all_samples(), self.paths))
-        if design.reverse and self.loss:
-            threshold, count, given = (
-                design.reverse.threshold,
-                design.reverse.count,
-                self.cases[FORECAST].given,
-            )
-            found = reverse_stress(
-                self.subject, self.loss, threshold, count, given, seed_for(self.seed, "reverse")
-            )
-            handed_on |= found.scenarios
-            report.append(loss_parts.reverse(self.subject, found, self.loss))
+        names = [FORECAST, *(self.subject.scenarios_ if scenarios is None else scenarios)]
+        cases = [replace(self.plain, name=name, scenario=name) for name in names]
+        for case in (*cases, *(self._own_case(*each) for each in design.scenarios.items())):
+            with _about(f"the scenario {case.name!r}"):
+                self._add_case(case)
+        weighted = design.weighted and self._weighted(design.weighted)
+        if stray := [each.scenario for each in design.overlays if each.scenario not in self.recipes]:
+            raise unknown_name("scenario in an overlay:", stray[0], self.recipes)
+        reverse = design.reverse and self._reverse(design.reverse)
+        handed_on = {name: self._reverted(name, recipe.after) for name, recipe in self.recipes.items()}
+        with _about("[design.tables]"):
+            tables = {title: expression_table(texts, handed_on) for title, texts in design.tables.items()}
         return DesignResult(
-            parts=[*report, *overlays],
+            design=design,
+            generator=self.subject,
+            forecast=self.forecast,
             scenarios=handed_on,
-            samples={name: self.samples[name] for name in changed},
-            weights=weighted.weights if weighted else None,
+            recipes=self.recipes,
+            all_samples=self.samples,
+            overlaid=self.overlaid,
+            weighted=weighted,
+            losses=design.loss and self._losses(design.loss, handed_on),
+            reverse=reverse,
+            reversion=self.reversion,
+            tables=tables,
+            checks=check_table(design.checks, handed_on),
+            library=library,
             sources=tuple(dict.fromkeys(self.files.read)),
-            export=design.export,
         )
 
-    def _sample(self, case: SampleRequest, generator: Generator | None = None, n: int | None = None) -> Paths:
-        seed = seed_for_paths(self.seed, None if case.name == FORECAST else case.name)
-        return case.sample(generator or self.subject, n or self.n, seed)
-
-    def _add(self, case: SampleRequest) -> None:
-        try:
-            sample = self._sample(case)
-        except StresskitError as error:
-            raise StresskitError(f"In the scenario {case.name!r}: {error}") from None
-        self.cases[case.name], self.samples[case.name] = case, sample
-        self.paths[case.name] = representative(self.subject, sample)
-
-    def _own_case(self, name: str, settings: ScenarioDesign) -> SampleRequest:
-        if name == FORECAST or name in self.subject.scenarios_ or name in self.cases:
+    def _own_case(self, name: str, settings: ScenarioDesign) -> Case:
+        if name == FORECAST or name in self.subject.scenarios_:
             raise StresskitError(
                 f"[design.scenarios.{name}] has the name of one of the generator's scenarios. Rename it and "
                 f"set scenario = {name!r}, or adjust that scenario with an overlay."
             )
-        case = SampleRequest(name, settings.scenario, self.files.given(settings.given), settings.conditions)
-        if settings.one_in is None:
-            return case
-        band = one_in(
-            self.subject, settings.one_in, self._ranking(settings.by), seed_for(self.seed, "one in")
-        )
+        with _about(f"the scenario {name!r}"):
+            given, shocks = self.files.given(settings.given), self.files.shocks(settings)
+            case = Case(
+                name,
+                settings.scenario,
+                given,
+                settings.conditions,
+                shocks,
+                self.plain.history,
+                self.plain.seed,
+            )
+            if settings.one_in is None or shocks:
+                return case
+            seed = seed_for(case.seed, "one in")
+            band = one_in(self.subject, settings.one_in, self._ranking(settings.by), seed, case.history)
         return replace(case, conditions=(*case.conditions, band))
 
-    def _ranking(self, by: str | None) -> Score | str | None:
-        return self.loss if by == "loss" else by
+    def _sample(self, case: Case, key: str) -> Paths:
+        if case.name not in self.design.scenarios and case.name in self.drawn.get(key, {}):
+            return self.drawn[key][case.name]
+        return case.sample(self.generators[key], self.n)
 
-    def _overlay(self, name: str) -> Part:
-        if name not in self.cases:
-            raise unknown_name("scenario in an overlay:", name, self.cases)
-        case, before, sample = self.cases[name], self.paths[name], self.samples[name]
+    def _add_case(self, case: Case) -> None:
+        sample = self.samples[case.name] = self._sample(case, self.key)
+        if case.shocks and case.scenario == FORECAST:  # The mean, so that it less the forecast is the effect.
+            path = blend(sample, self.subject.coordinates_, required=sample.conditions)
+        else:
+            path = representative(self.subject, sample)
+        self._add(case, path)
+
+    def _add(self, case: Case, path: Paths, is_sampled: bool = True) -> None:
+        """Take on a scenario's path, with its overlays."""
+        name, after = case.name, path
         overlays = [overlay for overlay in self.design.overlays if overlay.scenario == name]
-        given = overlaid(self.subject, before, overlays, case.given)
-        self._add(replace(case, given=given))
-        if case.given is not None:  # Such as a rebasing, which is in the given values by now.
-            self.samples[name].notes.extend(note for note in sample.notes if isinstance(note, GivenNote))
-        return parts.overlay(
-            self.subject, overlays, (before, self.paths[name]), (sample, self.samples[name]), self.loss
-        )
+        if overlays or self.reversion:
+            prescribed = Prescribed.of(path, case.given, case.conditions)
+            shocked = max(np.size(shock.size) for shock in case.shocks.shocks.values()) if case.shocks else 0
+            self.left_alone[name] = min(max(prescribed.length, shocked), len(path.periods))
+        if overlays:
+            adjust = self.adjustments[name] = Adjustment(self.subject, self.forecast, overlays, prescribed)
+            self.left_alone[name] = max(self.left_alone[name], adjust.length)
+            after = adjust(path)
+            table, valued = adjust.table(path, after), [path, after]
+            if is_sampled:
+                valued = [self.samples[name], adjust(self.samples[name])]
+                self.samples[name] = valued[1]
+            loss = self._loss_of(name)
+            means = loss and (float(loss(valued[0]).mean()), float(loss(valued[1]).mean()))
+            self.overlaid[name] = Overlaid(path, after, table, means)
+        self.recipes[name] = Recipe(case, is_sampled, path, after)
 
-    def _loss(self, settings: LossDesign) -> tuple[Loss, LossReplay | None]:
-        series = None if settings.series is None else self.files.series(settings.series)
+    def _as_forecast(self, paths: Paths) -> Paths:
+        """The model's forecast paths, after any overlay."""
+        return self.adjustments[FORECAST](paths) if FORECAST in self.adjustments else paths
+
+    def _reverted(self, name: str, paths: Paths) -> Paths:
+        return self.reversion.after(self.left_alone[name])(paths) if self.reversion else paths
+
+    @cached_property
+    def _loss(self) -> Loss | None:
+        if (settings := self.design.loss) is None:
+            return None
+        horizon = settings.horizon or self.subject.horizon_
         if settings.function is not None:
             function, file = load_function(settings.function, self.files.folder)
             self.files.read.append(file)
-            loss = Loss(function, settings.units, settings.horizon, settings.summary or "sum")
-        else:
-            assert series is not None
-            regression = LossRegression(series, self.subject, settings.drivers)
-            loss = Loss(regression, settings.units, settings.horizon, settings.summary or "mean")
-        return loss, None if series is None else replay_worst_episode(loss, series, self.subject)
+            self._loss_code = file_hash(file) + settings.function.rpartition(":")[2]
+            return Loss(function, settings.units, horizon, settings.summary or "sum")
+        assert self._loss_series is not None
+        regression = LossRegression(self._loss_series, self.subject, settings.drivers)
+        return Loss(regression, settings.units, horizon, settings.summary or "mean")
 
-    def _weighted(self, settings: WeightedDesign) -> WeightedSet:
-        case = self.cases[FORECAST]
-        return weighted_scenarios(
-            self.subject,
-            self.forecast if case.given is None else self._sample(case, n=len(self.forecast)),
-            settings.count,
-            self.loss,
-            self._ranking(settings.by),
-            self.files.given(settings.house_baseline),
-            settings.committee,
+    @cached_property
+    def _loss_series(self) -> pd.Series | None:
+        source = self.design.loss and self.design.loss.series
+        return source and self.files.series(source)
+
+    def _loss_of(self, name: str = FORECAST, with_noise: bool = False) -> Score | None:
+        """The loss of a scenario's paths as they would be handed on."""
+        if self._loss is None:
+            return None
+        loss = self._loss if with_noise else self._loss.expected
+        return (
+            reverted_loss(loss, self.reversion.after(self.left_alone.get(name, 0)))
+            if self.reversion
+            else loss
         )
 
-    def _all_samples(self) -> dict[str, dict[str, Paths | Failure]]:
-        """By scenario and generator. A challenger that cannot draw one does not stop the design."""
+    def _ranking(self, by: str | None) -> Score | str | None:
+        return self._loss_of() if by == "loss" else by
 
-        def drawn(case: SampleRequest, generator: Generator) -> Paths | Failure:
-            if generator is self.subject:
-                return self.samples[case.name]
-            return attempt("sampling", lambda: self._sample(case, generator))
+    def _weighted(self, settings: WeightedDesign) -> WeightedSet:
+        with _about("[design.weighted]"):
+            house = self.files.given(settings.house_baseline)
+            found = weighted_scenarios(
+                self.subject,
+                self._as_forecast(self.forecast),
+                settings.count,
+                self._loss_of(),
+                self._ranking(settings.by),
+                house or None,
+                settings.committee,
+                percentiles=settings.percentiles,
+                weights=settings.weights,
+            )
+        for name, path in found.scenarios.items():
+            self._add(replace(self.plain, name=name, given=house if name == "central" else ()), path, False)
+        if (
+            self.reversion
+        ):  # They differ from the central path, and so must wait for the house view's end too.
+            for name in found.scenarios:
+                self.left_alone[name] = max(self.left_alone[each] for each in (name, "central", FORECAST))
+        return found
 
-        return {
-            name: {key: drawn(case, generator) for key, generator in self.generators.items()}
-            for name, case in self.cases.items()
-        }
+    def _reverse(self, settings: ReverseDesign) -> ReverseStress:
+        loss = self._loss_of()
+        assert loss is not None
+        seed = seed_for(self.plain.seed, "reverse")
+        found = reverse_stress(
+            self.subject,
+            loss,
+            settings.threshold,
+            settings.count,
+            random_state=seed,
+            adjust=self._as_forecast,
+        )
+        for name, path in found.scenarios.items():
+            self._add(replace(self.plain, name=name), path, False)
+            self.left_alone[name] = self.left_alone.get(FORECAST, 0)
+        return found
+
+    def _losses(self, settings: LossDesign, handed_on: Mapping[str, Paths]) -> LossFigures:
+        """A challenger that cannot draw a scenario does not stop the design."""
+        assert self._loss is not None
+        measures, refusals, distributions = {}, dict[tuple[str, str], Failure](), {}
+        for name, sample in self.samples.items():
+            loss = self._loss_of(name, with_noise=True)
+            assert loss is not None
+            distributions[name] = loss(sample)
+            for key in self.generators:
+                paths = (
+                    sample if key == self.key else attempt("sampling", partial(self._challenged, name, key))
+                )
+                if isinstance(paths, Paths):
+                    measures[name, key] = risk_measures(loss, paths, settings.level)
+                else:
+                    refusals[name, key] = paths
+        series = self._loss_series
+        return LossFigures(
+            loss=self._loss,
+            model=fingerprint(
+                self._loss.horizon, self._loss.summary, settings.drivers, self._loss_code, series
+            ),
+            replay=None if series is None else replay_worst_episode(self._loss, series, self.subject),
+            measures=pd.DataFrame(measures).T.rename_axis(["scenario", "generator"]),
+            refusals=refusals,
+            distributions=distributions,
+            single=pd.Series({name: self._loss.expected(path)[0] for name, path in handed_on.items()}),
+        )
+
+    def _challenged(self, name: str, key: str) -> Paths:
+        sample = self._sample(self.recipes[name].case, key)
+        return self.adjustments[name](sample) if name in self.adjustments else sample

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -10,17 +10,17 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet
 
+from stresskit.csv_files import write_csv
 from stresskit.errors import StresskitError, unknown_name
 from stresskit.files import atomic_write
 from stresskit.generators.paths import PATH_COLUMNS, Paths
 
 Layout = Literal["long", "fed"]
 
-EXCEL_ROWS = 1_048_575
-_FED_COLUMNS = ("Scenario Name", "Date")
+EXCEL_ROWS, EXCEL_COLUMNS = 1_048_575, 16_384
+FED_COLUMNS = ("Scenario Name", "Date")
 _CELLS_AT_ONCE = 2_000_000
 
 
@@ -33,10 +33,7 @@ def write_paths(
     within a scenario. The `fed` layout has `Scenario Name` and `Date`, as the Federal Reserve's tables do.
     """
     suffix = Path(file).suffix.lower()
-    if suffix not in _WRITERS:
-        raise unknown_name(f"file type of {file}:", suffix, _WRITERS)
-    if layout not in ("long", "fed"):
-        raise unknown_name("layout", layout, ("long", "fed"))
+    check_export(file, layout)
     tables = _tables([paths] if isinstance(paths, Paths) else paths, layout)
     first = next(tables, None)
     if first is None:
@@ -46,16 +43,42 @@ def write_paths(
         write(chain([first], tables), first.schema, temporary)
 
 
+def check_export(
+    file: str | os.PathLike[str], layout: Layout = "long", rows: int = 0, variables: Sequence[str] = ()
+) -> None:
+    """Refuse what `write_paths` would, before any path is drawn. `rows` is paths times periods."""
+    suffix = Path(file).suffix.lower()
+    if suffix not in _WRITERS:
+        raise unknown_name(f"file type of {file}:", suffix, _WRITERS)
+    if layout not in ("long", "fed"):
+        raise unknown_name("layout", layout, ("long", "fed"))
+    check_names(variables, FED_COLUMNS if layout == "fed" else PATH_COLUMNS)
+    if suffix == ".xlsx":
+        _check_sheet(rows, len(variables) + len(PATH_COLUMNS))
+
+
+def check_names(variables: Iterable[str], own_columns: Sequence[str]) -> None:
+    if taken := [name for name in variables if name in own_columns]:
+        raise StresskitError(f"A path file has its own column {taken[0]!r}. Rename that variable.")
+
+
+def _check_sheet(rows: int, columns: int) -> None:
+    if rows > EXCEL_ROWS or columns > EXCEL_COLUMNS:
+        raise StresskitError(
+            f"A sheet holds {EXCEL_ROWS:,} rows and {EXCEL_COLUMNS:,} columns, and this needs {rows:,} and "
+            f"{columns:,}. Write fewer paths, or Parquet or CSV."
+        )
+
+
 def _tables(batches: Iterable[Paths], layout: Layout) -> Iterator[pa.Table]:
     written: Counter[str] = Counter()
     variables = None
-    own_columns = _FED_COLUMNS if layout == "fed" else PATH_COLUMNS
+    own_columns = FED_COLUMNS if layout == "fed" else PATH_COLUMNS
     for paths in batches:
         variables = variables or paths.variables
         if paths.variables != variables:
             raise StresskitError("These paths have different variables. Write them to separate files.")
-        if taken := [name for name in variables if name in own_columns]:
-            raise StresskitError(f"A path file has its own column {taken[0]!r}. Rename that variable.")
+        check_names(variables, own_columns)
         step = max(1, _CELLS_AT_ONCE // (len(paths.periods) * len(variables)))
         for start in range(0, len(paths), step):
             values = paths.values[start : start + step]
@@ -85,16 +108,12 @@ def _fed_labels(paths: Paths, numbers: np.ndarray) -> list[pa.Array]:
 
 
 def _write_csv(tables: Iterable[pa.Table], schema: pa.Schema, file: Path) -> None:
-    with pyarrow.csv.CSVWriter(file, schema) as writer:
-        for table in tables:
-            writer.write_table(table)
+    write_csv(tables, file)
 
 
 def _write_plain_csv(tables: Iterable[pa.Table], schema: pa.Schema, file: Path) -> None:
     """Arrow quotes all text, which a loss model that splits the Fed's lines at commas would not expect."""
-    with file.open("w", encoding="utf-8", newline="") as text:
-        for place, table in enumerate(tables):
-            table.to_pandas().to_csv(text, header=place == 0, index=False, float_format="%.10g")
+    write_csv((table.to_pandas() for table in tables), file, "%.10g")
 
 
 def _write_parquet(tables: Iterable[pa.Table], schema: pa.Schema, file: Path) -> None:
@@ -114,8 +133,7 @@ def _write_excel(tables: Iterable[pa.Table], schema: pa.Schema, file: Path) -> N
     held, rows = [], 0
     for table in tables:
         held.append(table)
-        if (rows := rows + len(table)) > EXCEL_ROWS:
-            raise StresskitError(f"A sheet holds {EXCEL_ROWS:,} rows. Write fewer paths, or Parquet or CSV.")
+        _check_sheet(rows := rows + len(table), len(schema))
     options = {"strings_to_formulas": False, "strings_to_urls": False, "constant_memory": True}
     try:
         with xlsxwriter.Workbook(file, options) as book:

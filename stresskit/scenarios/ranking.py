@@ -9,7 +9,9 @@ from stresskit.arrays import Floats
 from stresskit.data.labels import Labeller
 from stresskit.errors import StresskitError
 from stresskit.expressions.conditions import Condition
+from stresskit.expressions.expression import Expression
 from stresskit.generators.paths import Paths
+from stresskit.scenarios.losses import Loss
 
 Score = Callable[[Paths], Floats]
 """A number for each path, higher for a worse one."""
@@ -41,7 +43,7 @@ class Depth:
 
 @dataclass(frozen=True)
 class AverageStress:
-    """Like `Depth`, but averaged over the path and over both measures, so that it also orders good paths."""
+    """Like `Depth`, but averaged over the rule's span and both measures, so it also orders good paths."""
 
     labeller: Labeller
 
@@ -49,28 +51,34 @@ class AverageStress:
         _need_roles(self.labeller)
 
     def __call__(self, paths: Paths) -> Floats:
-        paths = paths.adjusted
-        start, rule = paths.jump_off, self.labeller.rule
-        rise = self.labeller.change("unemployment", paths.values, start) / rule.severe_unemployment_rise
-        fall = -self.labeller.change("output", paths.values, start) / rule.severe_output_fall
-        average: Floats = (rise + fall).mean(axis=1)
-        return average
+        rule, (rise, fall) = self.labeller.rule, rise_and_fall(self.labeller, paths)
+        stress: Floats = rise / rule.severe_unemployment_rise + fall / rule.severe_output_fall
+        return np.asarray(stress.mean(axis=1))
 
     def __str__(self) -> str:
         return "the average rise in unemployment and fall in output"
 
 
+def rise_and_fall(labeller: Labeller, paths: Paths) -> tuple[Floats, Floats]:
+    """Unemployment's rise in points and output's fall in 100·log `(n, periods)`, over the rule's span."""
+    values, start = paths.adjusted.values[:, : labeller.span], paths.adjusted.jump_off
+    return labeller.change("unemployment", values, start), -labeller.change("output", values, start)
+
+
 class Statistic:
-    """A condition's statistic, such as `peak(NAME)`. Higher is worse, except for a trough."""
+    """An expression, averaged if it has several periods. Higher is worse, except for a trough."""
 
     def __init__(self, text: str) -> None:
-        if "(" not in text:
-            raise StresskitError(f"Cannot rank by {text!r}. Write a statistic, such as 'peak({text})'.")
-        self.condition = Condition.parse_text(f"{text} >= 0")
+        self.condition = Condition(Expression(text))
         self.sign = -1 if text.lstrip().startswith("trough(") else 1
         self.text = f"minus {text}" if self.sign < 0 else text
 
     def __call__(self, paths: Paths) -> Floats:
+        quantity = self.condition.quantity
+        if not quantity.functions(paths.variables):
+            raise StresskitError(
+                f"Cannot rank by {self.text!r}. Write a statistic, such as 'peak({quantity})'."
+            )
         found: Floats = self.condition.measure(paths).mean(axis=1)
         return self.sign * found
 
@@ -79,7 +87,8 @@ class Statistic:
 
 
 def as_score(by: Score | str) -> Score:
-    return Statistic(by) if isinstance(by, str) else by
+    """A loss ranks without its own noise, so that a path always has the same rank."""
+    return Statistic(by) if isinstance(by, str) else by.expected if isinstance(by, Loss) else by
 
 
 @dataclass(frozen=True)

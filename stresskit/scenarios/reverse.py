@@ -1,6 +1,6 @@
 """Reverse stress: how likely a loss is, and the ways in which it comes about."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,8 +15,9 @@ from stresskit.generators import checks
 from stresskit.generators.base import Generator
 from stresskit.generators.paths import Paths
 from stresskit.generators.protocols import CanCondition
-from stresskit.scenarios.ranking import Between, Score
+from stresskit.scenarios.ranking import Between, Score, as_score
 from stresskit.scenarios.representative import blend
+from stresskit.scenarios.sensitivity import effects_by_variable
 from stresskit.statespace.subset_simulation import RAREST, NoPath
 
 DRAWS = 200_000
@@ -56,27 +57,33 @@ def reverse_stress(
     count: int = 3,
     given: pd.DataFrame | Scenario | None = None,
     random_state: Any = 0,
+    adjust: Callable[[Paths], Paths] = lambda paths: paths,
 ) -> ReverseStress:
-    """The probability that `loss` reaches `threshold`, and up to `count` distinct paths on which it does."""
+    """The probability that `loss` reaches `threshold`, and up to `count` distinct paths on which it does.
+
+    `adjust` is applied to every path first, as an overlay on the forecast is.
+    """
     checks.whole_number(count, "count", 1, 9)
     if not np.isfinite(threshold):
         raise StresskitError(f"The threshold must be a number; got {threshold}.")
+    loss = as_score(loss)
     breach = Between(loss, threshold)
     seeds = checks.seed(random_state).generate_state(_SEARCHES + 1).tolist()
     forecast, hits, drawn = _plain_search(
-        generator.sample_batches(DRAWS, given=given, random_state=seeds[0]), breach
+        map(adjust, generator.sample_batches(DRAWS, given=given, random_state=seeds[0])), breach
     )
     probability = len(hits) / drawn
     error = np.sqrt(probability * (1 - probability) / drawn)
     reach = f"in {drawn:,} paths, so its probability is below about 1 in {drawn // 3:,}"
     if len(hits) < _FEW and isinstance(generator, CanCondition):
         reach += f", nor by a directed search toward 1 in {1 / RAREST:.0e}"
-        if searches := _directed_searches(generator, breach, given, seeds[1:]):
+        unadjusted = Between(lambda paths: loss(adjust(paths)), threshold)
+        if searches := _directed_searches(generator, unadjusted, given, seeds[1:]):
             if len(hits) < _FEW / 4:
                 estimates = [search.diagnostics["probability"] for search in searches]
                 estimates += [0.0] * (_SEARCHES - len(searches))
                 probability, error = float(np.mean(estimates)), np.std(estimates, ddof=1) / np.sqrt(_SEARCHES)
-            hits = np.concatenate([hits, *(search.values for search in searches)])
+            hits = np.concatenate([hits, *(adjust(search).values for search in searches)])
     if not len(hits):
         none = f"No loss of {threshold:g} or more was found {reach}."
         return ReverseStress(threshold, 0.0, 0.0, {}, pd.DataFrame(), pd.DataFrame(), [none])
@@ -94,7 +101,7 @@ def reverse_stress(
     )
     median = np.median(forecast.values, axis=0)
     drivers = pd.DataFrame(
-        {name: _contributions(path, median, loss) for name, path in scenarios.items()},
+        {name: -effects_by_variable(loss, path, median) for name, path in scenarios.items()},
         index=pd.Index(forecast.variables, name="variable"),
     )
     drivers = drivers.iloc[np.argsort(-drivers.abs().to_numpy() @ ways["share"].to_numpy(), kind="stable")]
@@ -146,11 +153,6 @@ def _distinct_ways(generator: Generator, forecast: Paths, hits: Floats, count: i
             ranks: Integers = np.argsort(np.argsort(-sizes, kind="stable"))[groups]
             return ranks
     return np.zeros(len(hits), int)
-
-
-def _contributions(path: Paths, median: Floats, loss: Score) -> Floats:
-    each_at_median = np.where(np.eye(len(path.variables), dtype=bool)[:, None, :], median, path.values)
-    return loss(path) - loss(replace(path, values=each_at_median))
 
 
 def _extrapolation(generator: Generator, probability: float) -> list[str]:

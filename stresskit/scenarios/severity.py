@@ -28,7 +28,11 @@ def forecast_size(generator: Generator) -> int:
 
 
 def one_in(
-    generator: Generator, odds: float, by: Score | str | None = None, random_state: Any = 0
+    generator: Generator,
+    odds: float,
+    by: Score | str | None = None,
+    random_state: Any = 0,
+    history: pd.DataFrame | None = None,
 ) -> Between:
     """The condition that a path is about as bad as the worst 1 in `odds` of the forecast's, for `sample`.
 
@@ -37,7 +41,9 @@ def one_in(
     if not 2 <= odds <= RAREST_SEVERITY:
         raise StresskitError(f"A severity lies between 1 in 2 and 1 in {RAREST_SEVERITY:,}; got {odds}.")
     score = Depth(generator.labeller_) if by is None else as_score(by)
-    batches = generator.sample_batches(max(_DRAWS, int(100 * odds)), random_state=random_state)
+    batches = generator.sample_batches(
+        max(_DRAWS, int(100 * odds)), history=history, random_state=random_state
+    )
     scores = np.concatenate([score(batch) for batch in batches])
     low, high = np.quantile(scores, [1 - _BAND / odds, 1 - 1 / (_BAND * odds)])
     if low == high:
@@ -48,15 +54,21 @@ def one_in(
     return Between(score, float(low), float(high))
 
 
-def extremes(path: Paths, forecast: Paths) -> pd.DataFrame:
-    """For each variable of one path: its peak and trough, their periods and their forecast percentiles."""
-    values = _only(path)
-    columns: dict[str, Any] = {"jump-off": path.jump_off}
+def extremes(path: Paths, forecast: Paths, variables: Sequence[str] | None = None) -> pd.DataFrame:
+    """For each variable of one path: its peak and trough, their periods and their forecast percentiles.
+
+    Seasons are taken out first.
+    """
+    path, forecast = path.adjusted, forecast.adjusted
+    names = list(variables or path.variables)
+    places = [path.variables.index(name) for name in names]
+    values, others = _only(path)[:, places], forecast.values[..., places]
+    columns: dict[str, Any] = {"jump-off": path.jump_off[places]}
     for name, pick, locate in (("peak", np.max, np.argmax), ("trough", np.min, np.argmin)):
         columns[name] = pick(values, axis=0)
         columns[f"{name} period"] = path.periods[locate(values, axis=0)]
-        columns[f"{name} percentile"] = percentile_of(columns[name], pick(forecast.values, axis=1))
-    return pd.DataFrame(columns, index=pd.Index(path.variables, name="variable"))
+        columns[f"{name} percentile"] = percentile_of(columns[name], pick(others, axis=1))
+    return pd.DataFrame(columns, index=pd.Index(names, name="variable"))
 
 
 def severity(
@@ -74,7 +86,7 @@ def severity(
         forecast = generator.sample(forecast_size(generator), history=paths[0].history, random_state=0)
     depths = Depth(labeller)(forecast)
     stretches = [(path.name, "model", _only(path.adjusted), path.adjusted.jump_off) for path in paths]
-    stretches += _episodes(forecast.history, labeller)
+    stretches += _episodes(forecast.adjusted.history, labeller)
     stretches += _published(library or Library(), forecast.history)
     rows = [
         {"source": source, **_measures(values, start, labeller, depths)}

@@ -1,22 +1,19 @@
 """The report's sections on the loss and on reverse stress."""
 
-from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from stresskit.arrays import Floats
-from stresskit.evaluation.attempts import Failure
 from stresskit.evaluation.results import Finding
 from stresskit.exhibits import Chart, Exhibit, Panel, Series
-from stresskit.generators.base import Generator
-from stresskit.generators.paths import Paths
 from stresskit.prose import counted, listed, spoken, titled
-from stresskit.scenarios.drawing import key_variables, line, odds, paths_chart, table_of
-from stresskit.scenarios.loss_check import TOLERANCE, LossReplay
+from stresskit.runs.document.design.exhibits import Part, line, odds, paths_chart, table_of
+from stresskit.scenarios.loss_check import TOLERANCE
 from stresskit.scenarios.loss_regression import LossRegression
-from stresskit.scenarios.losses import Loss, risk_measures
-from stresskit.scenarios.result import Part
+from stresskit.scenarios.measures import key_variables
+from stresskit.scenarios.result import DesignResult, LossFigures
 from stresskit.scenarios.reverse import ReverseStress
 from stresskit.scenarios.settings import LossDesign
 
@@ -24,8 +21,9 @@ _LEVELS = np.linspace(0.01, 0.99, 50)
 _MOST_DRIVERS = 8
 
 
-def loss_model(settings: LossDesign, loss: Loss, replay: LossReplay | None, horizon: int) -> Part:
-    span = f"the {counted(loss.horizon or horizon, 'period')} after the jump-off"
+def loss_model(settings: LossDesign, figures: LossFigures) -> Part:
+    loss, replay = figures.loss, figures.replay
+    span = f"the {counted(loss.horizon or 0, 'period')} after the jump-off"
     text = [f"The loss is in {loss.units}, over {span}."]
     exhibits: list[Exhibit] = []
     if isinstance(loss.function, LossRegression):
@@ -36,7 +34,10 @@ def loss_model(settings: LossDesign, loss: Loss, replay: LossReplay | None, hori
         )
         exhibits.append(table_of("The loss regression", effects, note))
     else:
-        text[0] += f" It comes from {settings.function}. Of losses by period, the {loss.summary} is taken."
+        text[0] += (
+            f" It comes from {Path(str(settings.function)).name}. "
+            f"Of losses by period, the {loss.summary} is taken."
+        )
     if replay is None:
         unchecked = "No loss series was given, so the function was not checked against its worst episode."
         return Part("The loss model", [*text, unchecked], exhibits)
@@ -78,23 +79,12 @@ def _method(regression: LossRegression) -> str:
     return text
 
 
-def losses(
-    loss: Loss, level: float, samples: Mapping[str, Mapping[str, Paths | Failure]], paths: Mapping[str, Paths]
-) -> Part:
-    """`samples` are by scenario and generator, the subject first."""
-    measures, curves, refusals = {}, [], {}
-    for scenario, by_generator in samples.items():
-        for place, (key, sample) in enumerate(by_generator.items()):
-            if not isinstance(sample, Paths):
-                refusals[f"{key} has no figures for {spoken(scenario)}."] = str(sample)
-                continue
-            measures[titled(scenario), key] = risk_measures(loss, sample, level)
-            if place == 0:
-                curves.append(_curve(titled(scenario), loss(sample)))
-    table = pd.DataFrame(measures).T.rename_axis(["scenario", "generator"])
+def losses(figures: LossFigures, level: float) -> Part:
+    loss, table = figures.loss, figures.measures.rename(index=titled, level="scenario")
     subject = table.index[0][1]
     own = pd.DataFrame(table.xs(subject, level="generator"))
-    own["representative path"] = [loss(path)[0] for path in paths.values()]
+    own["representative path"] = figures.single.rename(index=titled)
+    curves = [_curve(titled(name), values) for name, values in figures.distributions.items()]
     note = (
         f"In {loss.units}. Value at risk and expected shortfall are at {100 * level:g}%, and blank where "
         "the sample is too small for that; more paths cure it. Each s.e. is a Monte Carlo standard error."
@@ -109,9 +99,12 @@ def losses(
         "probabilities of loss: those of any other scenario hold if that scenario comes about."
     ]
     if len(table) > len(own):
-        exhibits.append(table_of("The loss by scenario and generator", table, note))
+        exhibits.append(table_of("The loss by scenario and generator", table, note, annex=True))
         text += _cost_of_swapping(table["mean"], subject)
-    return Part("Losses", [*text, *(f"{what} {why}" for what, why in refusals.items())], exhibits)
+    text += [
+        f"{key} has no figures for {spoken(name)}. {why}" for (name, key), why in figures.refusals.items()
+    ]
+    return Part("Losses", text, exhibits, sheet="Losses")
 
 
 def _curve(name: str, losses: Floats) -> Series:
@@ -129,12 +122,12 @@ def _cost_of_swapping(means: pd.Series, subject: str) -> list[str]:
     ]
 
 
-def reverse(generator: Generator, found: ReverseStress, loss: Loss) -> Part:
+def reverse(result: DesignResult, found: ReverseStress, units: str) -> Part:
     if not found.found:
         return Part("Reverse stress", found.notes, [])
     drivers = found.drivers[found.drivers.abs().max(axis=1) > 0].head(_MOST_DRIVERS)
     text = [
-        f"Under the forecast, the loss reaches {found.threshold:g} ({loss.units}) with a probability of "
+        f"Under the forecast, the loss reaches {found.threshold:g} ({units}) with a probability of "
         f"{odds(found.probability)} ({found.probability:.3g}, with a Monte Carlo error of "
         f"{found.error:.1g}). The paths that breach fall into "
         f"{counted(len(found.scenarios), 'distinct group')}, and each is shown by an average that only just "
@@ -148,7 +141,9 @@ def reverse(generator: Generator, found: ReverseStress, loss: Loss) -> Part:
     exhibits: list[Exhibit] = [
         table_of("Ways to breach the threshold", ways.rename(index=titled)),
         paths_chart(
-            "Paths that breach", found.scenarios, key_variables(generator.variables_, list(drivers.index))
+            "Paths that breach",
+            found.scenarios,
+            key_variables(result.generator.variables_, list(drivers.index)),
         ),
         table_of(
             "What drives each breach",
@@ -157,4 +152,4 @@ def reverse(generator: Generator, found: ReverseStress, loss: Loss) -> Part:
             "add up.",
         ),
     ]
-    return Part("Reverse stress", [*text, *found.notes], exhibits)
+    return Part("Reverse stress", [*text, *found.notes], exhibits, sheet="Reverse stress")

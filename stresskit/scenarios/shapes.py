@@ -1,0 +1,78 @@
+"""What makes a weighted scenario a story: a downside starts now and recovers, and an upside has a precedent.
+
+Recessions come at all dates in a band of paths, so their plain average is a slow drift that never ends.
+"""
+
+import numpy as np
+
+from stresskit.arrays import Floats
+from stresskit.data.growth import log_change
+from stresskit.data.labels import Labeller
+from stresskit.generators.base import Generator
+from stresskit.generators.paths import Paths
+from stresskit.scenarios.ranking import rise_and_fall
+from stresskit.scenarios.tuning import Demand
+
+_GOOD_WHEN_LOW = ("unemployment", "credit_spread", "volatility")
+# Of a steady pace, which a downturn must keep from its first quarter on.
+_PACE = 0.7
+
+
+def downside(generator: Generator, central: Paths, peers: Paths) -> Demand:
+    """The timing of a downturn. It is a recession if most of its `peers` in rank hold one, at any date."""
+    labeller, assumed = generator.labeller_, generator.assumptions_
+    central_rise, central_fall = rise_and_fall(labeller, central)
+    depth = _usual_drawdown(rise_and_fall(labeller, peers)[1]) - _usual_drawdown(central_fall)
+    per_year, last = labeller.periods_per_year, central_rise.shape[1] - 1
+
+    def step(years: float) -> int:
+        return int(np.clip(round(years * per_year) - 1, 0, last))
+
+    turn, worst = step(assumed["weighted.downturn_years"]), step(assumed["weighted.worst_years"])
+    quarters = sorted({step(quarter / 4) for quarter in range(1, 4 * (turn + 1) // per_year + 1)})
+    falling = quarters[:-1] or quarters
+    lengths = np.diff([-1, *falling]) / (falling[-1] + 1)
+    # Recovery takes time, of which a short horizon may leave none.
+    left = 1 - assumed["weighted.recovered_share"] * (last - worst) / max(labeller.span - 1 - worst, 1)
+
+    def margins(paths: Paths) -> Floats:
+        rise, fall = rise_and_fall(labeller, paths)
+        found = []
+        for gap, top in ((fall - central_fall, turn), (rise - central_rise, worst)):
+            found += [gap[:, t] - _PACE * (t + 1) / (top + 1) * gap[:, worst] for t in quarters]
+            if last >= worst + per_year:
+                found.append(left * gap[:, worst] - gap[:, last])
+        if depth >= assumed["weighted.recession_fall"]:
+            steps = np.diff(fall[:, falling], axis=1, prepend=0)
+            found += [*(steps - _PACE * depth * lengths).T, steps.sum(axis=1) - depth]
+        return np.column_stack(found)
+
+    return Demand(margins, 0, firm=False)
+
+
+def _usual_drawdown(falls: Floats) -> float:
+    falls = np.pad(falls, ((0, 0), (1, 0)))
+    return float(np.median((falls - np.minimum.accumulate(falls, axis=1)).max(axis=1)))
+
+
+def upside(labeller: Labeller, central: Paths) -> Demand:
+    """Output grows no more than it ever has in as long, or than it does in the `central` path."""
+    fall = rise_and_fall(labeller, central)[1][0]
+    most, length = -fall[-1], len(fall)
+    if "output" in labeller.roles:
+        column = labeller.roles["output"]
+        past = central.adjusted.history.iloc[:, column].dropna().to_numpy()
+        level = log_change(labeller.variables[column], past, past[0], labeller.periods_per_year)
+        most = (level[length:] - level[:-length]).max(initial=most) if len(level) > length else np.inf
+    return Demand(lambda paths: rise_and_fall(labeller, paths)[1][:, -1], -most)
+
+
+def within_record(paths: Paths, house: Paths | None) -> Paths:
+    """The paths with unemployment, spreads and volatility no lower than in the history or `house`."""
+    adjusted = paths.adjusted
+    limited = [variable.category in _GOOD_WHEN_LOW for variable in paths.origin.variables]
+    lowest = np.fmin(adjusted.history.min().to_numpy(), adjusted.jump_off)
+    if house is not None:
+        lowest = np.minimum(lowest, house.adjusted.values)
+    lift = (np.where(limited, lowest, -np.inf) - adjusted.values).clip(0)
+    return paths.reconciled(paths.values + lift) if lift.any() else paths
