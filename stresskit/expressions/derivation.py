@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stresskit.data.history import periods_per_year
 from stresskit.data.inference import Inference, Overrides, infer_variables
 from stresskit.data.variables import Variable
 from stresskit.errors import BadSetting, StresskitError
@@ -36,6 +37,9 @@ def understand(history: pd.DataFrame, overrides: Overrides | None = None) -> Und
     chooser = _Chooser(history, inference.variables, overrides or {})
     identities = chooser.identities()
     variables = chooser.variables_under(identities)
+    for v in variables:
+        if v.long_run is not None and v.name in identities.derived and not v.growth_of:
+            raise BadSetting(f"{v.name!r} is derived from other variables, so give `long_run` to those.")
     notes = [*inference.notes, *chooser.notes]
     if found := [str(each) for each in identities.members if not _setting(overrides, each.name, "formula")]:
         notes.append(f"These hold throughout the history, and so in every path: {listed(found)}.")
@@ -189,6 +193,10 @@ class _Chooser:
             if link.is_growth:
                 self._update(rate.name, kind="growth_rate", transform="none")
             self._update(level.name, role=level.role or rate.role, category=level.category or rate.category)
+            if link.is_growth and rate.long_run is not None and level.long_run is None:
+                times = 1 if rate.annualised else periods_per_year(self.history.index)
+                yearly = 100 * ((1 + rate.long_run / rate.point / 100) ** times - 1)
+                self._update(level.name, long_run=yearly)
 
     def _update(self, name: str, **changes: Any) -> None:
         self.variables[name] = self.variables[name].model_copy(update=changes)

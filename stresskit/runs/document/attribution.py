@@ -8,7 +8,7 @@ from stresskit.generators.attribution import JUMP_OFF, ORDER_NOTE, PATH, Attribu
 from stresskit.prose import titled
 from stresskit.runs.document.outline import Outline
 from stresskit.runs.record import RunRecord
-from stresskit.scenarios.drawing import key_variables
+from stresskit.scenarios.measures import key_variables
 
 _SHOWN = 3
 _MEANINGS = {

@@ -16,7 +16,7 @@ from stresskit.prose import counted, spoken, titled
 from stresskit.runs.document.data import span
 from stresskit.runs.document.outline import Outline
 from stresskit.runs.record import RunRecord
-from stresskit.scenarios.drawing import key_variables
+from stresskit.scenarios.measures import key_variables
 
 Fans = Mapping[str, pd.DataFrame]
 """The quantiles of the generator under validation, by scenario."""

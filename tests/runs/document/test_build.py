@@ -1,4 +1,5 @@
 from dataclasses import astuple, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,9 @@ from stresskit.data.library import Library, Scenario
 from stresskit.exhibits import Table
 from stresskit.runs.document import model
 from stresskit.runs.document.build import build_document
+from stresskit.runs.document.design import Part
 from stresskit.runs.document.notebook import summary_html
 from stresskit.runs.record import GeneratorRecord, ModelRecord
-from stresskit.scenarios.result import DesignResult, Part
 from tests.runs.document.records import finding, record_of, result, us_record
 
 FORECAST_TEST = {"section": "outcomes", "uses": ["forecast"]}
@@ -109,7 +110,7 @@ def test_the_design_goes_to_the_scenario_and_overlay_sections_and_its_findings_a
         Part("Losses", ["Large."], [table], findings=[finding("medium", "It misses 2009.")]),
         Part("Overlay on unemployment", ["Raised."], [], overlay=True),
     ]
-    document = build_document(us_record(design=DesignResult(parts, {}, {})))
+    document = build_document(us_record(design=SimpleNamespace(parts=parts)))
     assert all(text in words(chapter(document, "Scenarios")) for text in ("Large.", "Weights"))
     assert "Raised." in words(chapter(document, "Limitations"))
     assert "No expert adjustment" not in words(document.body)
