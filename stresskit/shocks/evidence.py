@@ -46,7 +46,7 @@ def elasticities(shock: Shock) -> dict[str, Floats]:
 
 def _joined(steps: Floats, values: Floats) -> Floats:
     """A straight line through the periods that are left out, from no effect before the first."""
-    return np.interp(np.arange(1, steps[-1] + 1), np.append(0, steps), np.append(0, values))
+    return np.asarray(np.interp(np.arange(1, steps[-1] + 1), np.append(0, steps), np.append(0, values)))
 
 
 def _table(file: Path) -> dict[str, Floats]:
@@ -57,23 +57,24 @@ def _table(file: Path) -> dict[str, Floats]:
         sheet = book.grid(book.visible[0])
     else:
         sheet = from_text(file, dated=False)
-    if len(sheet.cells) < 2:
-        raise StresskitError(f"{file} needs a row of variables' names, and then a row for each period.")
-    numbers = parse_numbers(sheet.cells[1:], ReadOptions(), sheet.delimiter)
-    if len(
-        wrong := np.argwhere(
-            ~np.isin(numbers.content, (Content.EMPTY, Content.MISSING, Content.NUMBER, Content.AMBIGUOUS))
-        )
-    ):
-        row, column = wrong[0]
+    numbers = parse_numbers(sheet.cells, ReadOptions(), sheet.delimiter)
+    # Titles and units above the numbers, and columns of remarks beside them, are passed over.
+    used, is_text = np.flatnonzero(numbers.numeric.any(axis=0)), numbers.content == Content.TEXT
+    if not len(used) or not (first := int(numbers.numeric.any(axis=1).argmax())):
         raise StresskitError(
-            f"{sheet.at(row + 1, column)}: {sheet.cells[row + 1, column]!r} is not a number."
+            f"{file} needs a row of variables' names, and then a row of numbers for each period."
         )
-    columns = [(text_of(name), values) for name, values in zip(sheet.cells[0], numbers.values.T, strict=True)]
-    filled = [(name, values) for name, values in columns if np.isfinite(values).any()]
-    if len(dict(filled)) < len(filled):
+    header, last = is_text[:first, used].sum(axis=1).argmax(), np.flatnonzero(numbers.numeric.any(axis=1))[-1]
+    wrong = is_text | (numbers.numeric & ~np.isfinite(numbers.values))
+    if len(places := np.argwhere(wrong[first : last + 1, used])):
+        row, column = first + places[0, 0], used[places[0, 1]]
+        raise StresskitError(
+            f"{sheet.at(row, column)}: write {sheet.cells[row, column]!r} as a plain number."
+        )
+    columns = {text_of(sheet.cells[header, i]): numbers.values[first : last + 1, i] for i in used}
+    if len(columns) < len(used):
         raise StresskitError(f"{file} has two columns of one name. Keep one.")
-    return dict(filled)
+    return columns
 
 
 def series(shock: Shock, periods: pd.PeriodIndex) -> Floats:

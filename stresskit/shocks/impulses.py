@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from stresskit.arrays import Floats
 from stresskit.errors import StresskitError, unknown_name
@@ -108,7 +109,10 @@ class Impulses:
 
     def _estimates(self, name: str, shock: Shock, columns: Sequence[str]) -> dict[str, Estimate]:
         loadings, per_year, model = self.loadings, self.own.periods_per_year, self.model()
-        shocks, own = evidence.series(shock, loadings.history.index), loadings.own_variable(name)
+        shocks, own = (
+            evidence.series(shock, pd.PeriodIndex(loadings.history.index)),
+            loadings.own_variable(name),
+        )
         steps = min(self.horizon, _YEARS_ESTIMATED * per_year)
         controls = [changes for factor, changes in loadings.drivers.items() if factor in _CONTROLS]
         projections = Projections(shocks, own, controls, steps, per_year)
@@ -198,7 +202,7 @@ class Model:
             in_points = () if measure.is_percent else (measure.span, measure.gain)
             pins.append(self.pin(impulses.own.modelled(stated), values, *in_points))
         if not pins:
-            return self.responses[series]
+            return np.asarray(self.responses[series])
         unit = np.array([in_logs(np.array(1.0)) if impulses.is_percent(name) else 1.0])
         first = Pin(series, self.gauge_of_shock(name), np.zeros(1, int), unit, self.responses[series])
         ordered = [first, *pins] if name in impulses.estimates else [*pins, first]

@@ -69,7 +69,8 @@ class Projections:
     ) -> None:
         self.shocks, self.steps, self.controls = shocks, steps, [*controls]
         self.years = np.arange(1, steps + 1) / periods_per_year
-        self.impact, self.own_errors, self.is_weak = 1.0, np.zeros((len(shocks), 1)), False
+        self.impact, self.is_weak = 1.0, False
+        self.own_errors: Floats = np.zeros((len(shocks), 1))
         if own is None:
             return
         self.controls += [own, change(own, 1, np.nan)]

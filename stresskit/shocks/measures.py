@@ -94,7 +94,7 @@ class Measure:
         """Paths `(n, H)` after a deviation of their level."""
         variable, steps = self.variable, self.gain * change(deviations, self.span)
         if self.span and self.is_percent:
-            return values + (100 * variable.point + values) * np.expm1(steps / 100)
+            return np.asarray(values + (100 * variable.point + values) * np.expm1(steps / 100))
         if variable.is_amount:
             return values * np.exp(steps / 100)
         moved = values + variable.point * steps

@@ -60,14 +60,13 @@ class Responses:
     def table(self) -> Table:
         """Each variable's largest response, with its band and source."""
         rows: list[list[Cell]] = []
-        for name, period in self.median.abs().idxmax().items():
+        for name in self.median.columns:
+            period = self.median[name].abs().idxmax()
             figures = [
                 round(float(part[name].loc[period]), 2) + 0.0
                 for part in (self.median, self.lower, self.upper)
             ]
-            rows.append(
-                [str(name), self.units[name], *figures, int(period), self.source[name], self.basis[name]]
-            )
+            rows.append([name, self.units[name], *figures, int(period), self.source[name], self.basis[name]])
         columns = ["Variable", "Unit", "Largest", "5%", "95%", "In period", "Source", "Basis"]
         return Table(title=self.title, columns=columns, rows=rows, note=" ".join(self.notes))
 

@@ -14,7 +14,8 @@ def in_periods(path: Floats, written: int, wanted: int) -> Floats:
         each = written // wanted
         return np.array([path[first : first + each].mean() for first in range(0, len(path), each)])
     middles = (np.arange(len(path) * wanted // written) + 0.5) / wanted
-    return np.interp(middles, np.append(0, np.arange(len(path)) + 0.5) / written, np.append(0, path))
+    stated = np.append(0, np.arange(len(path)) + 0.5) / written
+    return np.asarray(np.interp(middles, stated, np.append(0, path)))
 
 
 def one_in(odds: float, outcomes: Floats) -> float:

@@ -55,6 +55,45 @@ def test_sample_takes_a_history_given_values_and_conditions(tmp_path, capsys):
     assert "Probability: " in capsys.readouterr().out
 
 
+def test_sample_takes_shocks_as_python_does(model):
+    assert (
+        command("sample model --out a.parquet -n 20 --shock monetary=1 --shock oil=25,50 --policy held") == 0
+    )
+    assert command("sample model --out b.parquet -n 20 --narrative oil_spike --one-in 50") == 0
+    expected = {
+        "a": model.sample(20, shocks={"monetary": 1, "oil": [25, 50]}, policy="held"),
+        "b": model.sample(20, shocks=stresskit.narrative("oil_spike", one_in=50)),
+    }
+    for name, paths in expected.items():
+        written = pd.read_parquet(f"{name}.parquet")[UNEMPLOYMENT]
+        np.testing.assert_array_equal(written, paths.columns[UNEMPLOYMENT].ravel())
+
+
+def test_sample_evaluates_expressions_under_annual_tables(tmp_path, capsys):
+    (tmp_path / "years.csv").write_text(f"Year,{UNEMPLOYMENT},growth(Real GDP growth)\n2008,5.75,-1.25\n")
+    asked = ["--evaluate", f"mean({UNEMPLOYMENT}) in 2008", "--evaluate", "growth(Real GDP growth) in 2008"]
+    assert command("sample model -n 50 --given years.csv", *asked) == 0
+    printed = capsys.readouterr().out
+    assert (printed.count("5.75"), printed.count("-1.25")) == (4, 4)
+
+
+def test_responses_are_shown_and_written(tmp_path, capsys):
+    (tmp_path / "own.csv").write_text(f"{UNEMPLOYMENT}\n0.25\n")
+    assert command("responses model monetary=2 --elasticities own.csv --out found.csv") == 0
+    assert "prior" in capsys.readouterr().out
+    first = pd.read_csv("found.csv", index_col=["variable", "period"]).loc[UNEMPLOYMENT, 1]
+    assert (first["median"], first["source"]) == (0.5, "user")
+
+
+def test_lack_of_memory_is_reported_as_that(monkeypatch, capsys):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("stresskit.scenarios.export.write_paths", exhausted)
+    assert command("sample model --out paths.csv") == 2
+    assert "Memory ran out" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -71,6 +110,13 @@ def test_sample_takes_a_history_given_values_and_conditions(tmp_path, capsys):
         ("sample model --out paths.csv --sheet Data", "--history"),
         ("sample model --out paths.csv --given-scenario adverse", "--given"),
         ("sample model", "--out"),
+        ("sample model --out history.csv", "--overwrite"),
+        ("sample model --out paths.xlsx -n 100000000", "131,071 such paths"),
+        ("sample model --out paths.csv --shock oil", "like monetary=1"),
+        ("sample model --out paths.csv --shock oil=1 --shock oil=2", "each shock once"),
+        ("sample model --out paths.csv --one-in 100", "--narrative"),
+        ("responses model", "Name a shock"),
+        ("responses model monetary --out chart.doc", ".png"),
         ("sampel model", "sample"),
     ],
 )

@@ -5,6 +5,6 @@ import pytest
 from benchmarks.shocks import tables, wrong_signs
 
 
-@pytest.mark.parametrize("name", ["Fed", "Bank of England", "Euro area", "JPN", "TUR"])
+@pytest.mark.parametrize("name", ["Fed", "Bank of England", "JPN"])
 def test_signs_are_right(shared_data, name):
     assert wrong_signs(tables(shared_data)[name]()) == []

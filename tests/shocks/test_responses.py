@@ -50,6 +50,7 @@ def test_a_table_replaces_what_it_states_and_the_rest_follows(generator):
 @pytest.mark.parametrize(
     "text",
     [
+        "Flood,,\nReal GDP,Card arrears,Remark\n%,-,\n-0.5,0.1,peak\n-1,,\nSource: a study,,\n",
         "Quarter,Real GDP,Card arrears\n1,-0.5,0.1\n2,-1,\n",
         "\ufeffReal GDP;Card arrears\r\n-0,5;0,1\r\n-1;\r\n",
     ],
@@ -65,10 +66,11 @@ def test_a_shock_of_ones_own_from_a_file(generator, tmp_path, text):
     ("text", "message"),
     [
         ("Real GDB\n-1\n", "Did you mean 'Real GDP'"),
-        ("Real GDP\nlow\n", "row 2, column A"),
+        ("Real GDP\n-1\nlow\n-1\n", "row 3, column A"),
+        ("Real GDP;Policy rate\n-1,234;1\n", "plain number"),
         ("Period,Real GDP\n2,-1\n1,-1\n", "count periods"),
         ("Policy rate\n0\n1\n", "own variable"),
-        ("Real GDP\n", "a row for each period"),
+        ("Real GDP\n", "a row of numbers"),
     ],
 )
 def test_a_bad_table_is_named(generator, tmp_path, text, message):
