@@ -53,8 +53,7 @@ def runaways(
     list of Runaway
     """
     values = values[:: -(-len(values) // _PATHS_READ)]
-    is_free = np.ones(len(variables), bool) if given is None else np.isnan(given).all(axis=0)
-    free = {variable.name for variable, counts in zip(variables, is_free, strict=True) if counts}
+    free = {v.name for i, v in enumerate(variables) if given is None or np.isnan(given[:, i]).all()}
     found = [*_impossible(values, past, variables), *_explosive(values, past, variables, per_year)]
     return sorted((each for each in found if each.variable in free), key=lambda each: -each.share)
 
@@ -105,7 +104,7 @@ def _explosive(
     lowest, highest = np.fmin.reduce(after, 1), np.fmax.reduce(after, 1)
     below, above = lowest < low - room, highest > high + room
     shares = (below | above).mean(axis=0) * (room > 0)
-    for i in np.flatnonzero(shares >= _EXPLOSIVE_SHARE):
+    for i in np.flatnonzero(shares >= _EXPLOSIVE_SHARE).tolist():
         reached = highest[above[:, i], i] if above[:, i].sum() > below[:, i].sum() else lowest[below[:, i], i]
         figures, subject = np.array([np.median(reached), low[i], high[i]]), repr(variables[i].name)
         if logged[i]:

@@ -63,7 +63,7 @@ class SeasonalFactors:
         """The factors `(periods, variables)` of any periods of the history's frequency."""
         rows, per_year = pd.PeriodIndex(periods).asi8 - self.first, periods_per_year(periods)
         nearest_year = rows.clip(0, len(self.factors) - per_year)
-        return self.factors[nearest_year + (rows - nearest_year) % per_year]
+        return np.asarray(self.factors[nearest_year + (rows - nearest_year) % per_year])
 
     def adjusted(self, values: Floats, periods: pd.Index, names: Sequence[str]) -> Floats:
         """Values `(..., periods, names)` without their seasons. Any that are `lacking` them stay."""

@@ -45,13 +45,13 @@ class Demands:
         history, origin, horizon = self.template.history, self.template.origin, len(self.cells)
         for table in _tables(given):
             scenario = as_scenario(table, history).named_as(origin.names)
-            formulas = [name for name in scenario.path if self._is_expression(name)]
+            formulas = [name for name in scenario.path.columns if self._is_expression(name)]
             expressions = scenario.path[formulas]
             plain = replace(scenario, path=scenario.path.drop(columns=formulas))
             per_row = origin.periods_per_year / periods_per_year(scenario.path.index)
             if per_row > 1:
                 averages, notes = checked_averages(plain, history, origin.variables)
-                figures = {name: self._figure(origin.variable(name), per_row) for name in averages}
+                figures = {name: self._figure(origin.variable(name), per_row) for name in averages.columns}
                 self._add_columns(averages, figures)
             else:
                 aligned, notes = align(plain, history, origin.variables, horizon)
@@ -65,7 +65,7 @@ class Demands:
         origin, horizon = self.template.origin, len(self.cells)
         tree, steps = target.quantity.tree(origin.names), range(horizon)
         if isinstance(tree, Within):
-            tree, steps = tree.subject, origin.steps(tree.span, horizon)
+            steps, tree = origin.steps(tree.span, horizon), tree.subject
         function, (subject, *_) = (
             (tree.function, tree.arguments) if isinstance(tree, Call) else ("value", [tree])
         )
@@ -147,7 +147,7 @@ def _joined(deviations: "pd.Series[float]", first: pd.Period) -> "pd.Series[floa
     ahead = deviations[(deviations != 0) | (periods.end_time > first.start_time)]
     if ahead.empty or np.diff(periods.asi8).max(initial=1) == 1:
         return ahead
-    line = pd.period_range(min(first.asfreq(periods.freq), ahead.index[0]) - 1, ahead.index[-1])
+    line = pd.period_range(min(first.asfreq(periods.freqstr), ahead.index[0]) - 1, ahead.index[-1])
     return ahead.reindex(line).fillna({line[0]: 0}).interpolate().iloc[1:]
 
 

@@ -68,6 +68,6 @@ class _WithSeasons:
         values = self.factors.unadjusted(values, self.known.index, names)
         for variable in self.factors.variables:
             i = names.index(variable.name)
-            bounded = values[..., i].clip(variable.lower, variable.upper)
+            bounded = np.clip(values[..., i], variable.lower, variable.upper)
             values[..., i] = np.where(np.isnan(known[:, i]), bounded, known[:, i])
         return values

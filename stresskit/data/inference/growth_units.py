@@ -76,7 +76,7 @@ def assign_growth_units(
     rates = [name for name, own in fields.items() if own["kind"] == "growth_rate"]
     scores = {name: _scores(name, fields, meanings[name], profiles, table_point) for name in rates}
     chances = {name: softmax(each) for name, each in scores.items()}
-    notes = []
+    notes: list[str] = []
     for name in rates:
         own, profile = fields[name], profiles[name]
         others = [chances[other] for other in rates if other != name and fields[other]["category"]]
