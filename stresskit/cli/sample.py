@@ -75,7 +75,7 @@ def sample(
     """
     from stresskit.evaluation.attempts import answer_of, attempt
     from stresskit.generators.paths import FORECAST
-    from stresskit.scenarios.export import EXCEL_ROWS, write_paths
+    from stresskit.scenarios.export import check_export, write_paths
     from stresskit.workers import Workers
 
     if out is None and not evaluate:
@@ -89,10 +89,7 @@ def sample(
     story, generator = stated_shocks(shocks, moves_given=moves_given), stresskit.load(model)
     if out is not None:
         refuse_to_overwrite(out, [model, *(given or ()), *(history or ()), *(story.files if story else ())])
-        if out.suffix.lower() == ".xlsx" and n > (most := EXCEL_ROWS // generator.horizon_):
-            raise StresskitError(
-                f"A sheet holds {EXCEL_ROWS:,} rows, or {most:,} such paths. Write fewer, or Parquet or CSV."
-            )
+        check_export(out, layout, n * generator.horizon_, list(generator.history_.columns))
     request: dict[str, Any] = {
         "scenario": None if scenario == FORECAST else scenario,
         "history": stresskit.read_history(history, **stated(reading)) if history else None,

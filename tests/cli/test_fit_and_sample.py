@@ -111,7 +111,7 @@ def test_lack_of_memory_is_reported_as_that(monkeypatch, capsys):
         ("sample model --out paths.csv --given-scenario adverse", "--given"),
         ("sample model", "--out"),
         ("sample model --out history.csv", "--overwrite"),
-        ("sample model --out paths.xlsx -n 100000000", "131,071 such paths"),
+        ("sample model --out paths.xlsx -n 100000000", "A sheet holds"),
         ("sample model --out paths.csv --shock oil", "like monetary=1"),
         ("sample model --out paths.csv --shock oil=1 --shock oil=2", "each shock once"),
         ("sample model --out paths.csv --one-in 100", "--narrative"),
