@@ -71,6 +71,8 @@ def find_layout(axis: Axis, options: ReadOptions) -> Layout | None:
     grid, dated = axis.grid, axis.dates.found
     cells = grid.cells.copy()
     cells[:, list(axis.calendar)] = ""
+    lines, numbered = (cells.T, grid.columns) if grid.across else (cells, grid.rows)
+    lines[np.isin(numbered, grid.misquoted)] = ""  # A footnote's commas may have set a number apart.
     numbers = parse_numbers(cells, options, grid.delimiter)
     with_numbers = np.flatnonzero(dated & numbers.numeric.any(axis=1))
     if not with_numbers.size:

@@ -152,7 +152,7 @@ FOOTNOTED = """"Prices, "adjusted" for seasons"
 Footnotes:
 1,"See <a href="page" rel="x">this</a>.
 "
-2,"They are "food", "shelter", and "other"."
+2,"They are "food", "shelter", 12, and "other"."
 """
 
 
