@@ -29,6 +29,7 @@ COMMANDS = {
     "fit": ("fit:fit", "Fit a generator and save it as a model file."),
     "sample": ("sample:sample", "Draw paths from a model file."),
     "responses": ("responses:responses", "Show what a shock does to each variable of a model."),
+    "explain": ("explain:explain", "Split a scenario's path into what each ingredient adds."),
     "design": ("design:design", "Turn a model's paths into scenarios to hand on."),
     "check": ("check:check", "Validate a scenario that was made elsewhere."),
     "verify": ("audit:verify", "Check that a run folder is as it was written."),

@@ -4,6 +4,7 @@ import pytest
 
 import stresskit
 from stresskit.charts import to_svg
+from stresskit.cli import main
 from stresskit.data.embedded import us_history
 from stresskit.data.library import Library, Scenario
 
@@ -48,3 +49,27 @@ def test_a_library_is_credited_with_what_it_adds():
     model = stresskit.make_generator("cvae", random_state=0).fit(HISTORY, library=library)
     assert stresskit.explain(model, "severely_adverse", n=300).to_frame().xs(U)["Library"].iloc[-1] > 1
     assert "Library" not in stresskit.explain(model, n=300).parts
+
+
+def test_a_shock_is_credited_with_its_own_effect(model):
+    frame = stresskit.explain(model, shocks={"monetary": 1.0}, n=300).to_frame()
+    assert frame.loc[("3-month Treasury rate", "2008Q1"), "Shocks"] == pytest.approx(1, abs=0.01)
+
+
+def test_a_run_explains_its_designed_paths_to_the_last_overlay(tmp_path):
+    overlay = {"scenario": "jobless", "variable": U, "shifts": {"2009Q1": 0.5}, "reason": "-", "owner": "-"}
+    design = {"scenarios": {"jobless": {"conditions": [f"mean({U}) in 2009 == 7"]}}, "overlays": [overlay]}
+    suite = {"run": {"paths": 300, "scenarios": []}, "generators": {"ar": {}}, "design": design}
+    record = stresskit.run(suite | {"validators": {}, "reporters": {}}, tmp_path).record
+    frame = record.attributions["jobless"].to_frame().xs(U)
+    np.testing.assert_allclose(frame["Path"], record.design.scenarios["jobless"].columns[U][0])
+    assert frame.loc["2009Q1", "Overlays"] == pytest.approx(0.5)
+    assert frame.loc["2009", "Given"].mean() > 1
+
+
+def test_the_command_prints_the_parts(model, tmp_path, capsys):
+    model.save(tmp_path / "model.safetensors")
+    assert (
+        main(["explain", str(tmp_path / "model.safetensors"), "--scenario", "adverse", "--variable", U]) == 0
+    )
+    assert "Selection" in capsys.readouterr().out
