@@ -143,7 +143,9 @@ def _is_long(axis: Axis, body: Integers, names: list[str]) -> bool:
 
 
 def _counts_rows(name: str, values: Floats) -> bool:
-    """The row numbers that pandas and R write."""
+    """The row numbers that pandas and R write, or the number of the one path in a file of ours."""
+    if name == "path":
+        return bool((values == 0).all())
     unnamed = name in ("", "Unnamed: 0") or (name in ("#", "index", "No", "No.") and values[0] in (0, 1))
     return unnamed and len(values) > 1 and bool((np.diff(values) == 1).all())
 

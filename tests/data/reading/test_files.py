@@ -167,6 +167,10 @@ def test_bare_quotes_are_harmless_around_a_table_and_refused_within_it(tmp_path)
             read(tmp_path / "data.csv")
 
 
+def test_a_paths_number_is_no_series(read_text):
+    assert list(read_text("path,period,a\n0,2019Q3,1\n0,2019Q4,2")) == ["a"]
+
+
 def test_years_in_steps_of_five_are_dates(read_text):
     history = read_text("Variable,2000,2005,2010,2020\nCarbon price,1,2,3,4")
     assert history["Carbon price"].dropna().rename(index=str).to_dict() == {
