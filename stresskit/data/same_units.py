@@ -5,6 +5,7 @@ Excel stores a cell that shows 6% as 0.06, so tables are often a hundred times t
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,9 @@ from stresskit.prose import listed
 _FACTORS = (100.0, 0.01, 10_000.0, 0.0001)
 # Two vintages of a series differ by less than this share of its size.
 _REVISION = 0.35
-# In points. A rate that stays below the first is suspiciously small, and one above the second too large.
-_SMALL, _LARGE = 0.25, 150
+# In points. A rate is suspect if it stays below the first, or passes the second; as a fraction, the third.
+_SMALL, _LARGE, _LARGE_FRACTION = 0.25, 150, 50
+_RECENT_PERIODS = 40
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,70 @@ class _Reading:
 
     factor: float
     is_certain: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    """One variable's known values in another table, and in the history."""
+
+    variable: Variable
+    values: Floats
+    past: Floats
+
+    @property
+    def is_rate(self) -> bool:
+        """Whether its values are so many percentage points."""
+        is_share = self.variable.lower == 0 and self.variable.upper is not None
+        return self._can_near_zero or is_share or self.variable.category == "credit_spread"
+
+    @property
+    def largest(self) -> float:
+        return float(np.abs(self.values).max())
+
+    @property
+    def reach(self) -> float:
+        """The most that a scenario would ask of it."""
+        return float(3 * np.abs(self.past).max() + 5 * self.variable.point * self.is_rate)
+
+    @cached_property
+    def reading(self) -> _Reading | None:
+        """None if the values can well be in the history's units."""
+        if not self.values.any() or not self.past.any():
+            return None
+        plausible = (f for f in _FACTORS if self.reach / 300 < self.largest * f < self.reach)
+        return next(
+            filter(None, (self._too_small(f) if f > 1 else self._too_large(f) for f in plausible)), None
+        )
+
+    @property
+    def _can_near_zero(self) -> bool:
+        return self.variable.kind in ("growth_rate", "interest_rate")
+
+    def _too_large(self, factor: float) -> _Reading | None:
+        point = self.variable.point
+        if not self.is_rate:
+            is_apart = self.past.min() > 0 and self.values.min() > 10 * self.past.max()
+            return _Reading(factor, True) if is_apart else None
+        if self.largest > max(self.reach, point * (_LARGE_FRACTION if point < 1 else _LARGE)):
+            return _Reading(factor, is_certain=point < 1 or self.variable.upper is not None)
+        return None
+
+    def _too_small(self, factor: float) -> _Reading | None:
+        low = self.past[-_RECENT_PERIODS:].min()
+        if not self._can_near_zero and 8 * self.largest < low < 3 * factor * self.values.min():
+            return _Reading(factor, True)
+        points, past = self.values / self.variable.point, self.past / self.variable.point
+        largest = np.abs(points).max()
+        # Nobody designs a path in hundredths of a point.
+        is_round = np.isclose(points, points.round(1)) | np.isclose(np.abs(points), 0.125)
+        if not self.is_rate or is_round.all() or largest >= min(_SMALL, np.abs(past).mean() / 8):
+            return None
+        if self.variable.kind == "growth_rate":
+            return _Reading(factor, is_certain=len(points) >= _RECENT_PERIODS)
+        # But a rate may fall to its floor, or stay there.
+        first = points[points != 0][0]
+        is_near = abs(factor * first - past[-1]) < abs(first - past[-1]) + 2 * past.std()
+        return _Reading(factor, False) if is_near and np.abs(past[-4:]).min() > 4 * largest else None
 
 
 def in_same_units(
@@ -80,7 +146,7 @@ def check_same_units(table: pd.DataFrame, fitted: pd.DataFrame, variables: Seque
         column, past = table[variable.name], fitted[variable.name]
         per_year = periods_per_year(table.index) if variable.kind == "growth_rate" else 1
         factor = _factor_shown(column, past, (per_year, 1 / per_year))
-        if factor is None and (reading := _reading(_known(column), _known(past), variable)):
+        if factor is None and (reading := _Column(variable, _known(column), _known(past)).reading):
             factor = reading.factor if reading.is_certain else None
         if factor not in (None, 1):
             raise StresskitError(
@@ -128,26 +194,27 @@ def _factor_shown(theirs: pd.Series, ours: pd.Series, more: Sequence[float] = ()
 def _factors_from_values(
     scenario: Scenario, history: pd.DataFrame, variables: Sequence[Variable]
 ) -> dict[str, float]:
-    """One column that is certainly in fractions speaks for the rest, unless another is certainly not."""
-    columns = {v.name: (_known(scenario.path[v.name]), _known(history[v.name])) for v in variables}
-    readings = {v.name: found for v in variables if (found := _reading(*columns[v.name], v))}
-    factors = {name: reading.factor for name, reading in readings.items() if reading.is_certain}
-    rates = {v.name: v for v in variables if _is_rate(v) and columns[v.name][0].any()}
-    # The unit of the table's rates: one percentage point in it.
-    points = {rates[name].point / factor for name, factor in factors.items() if name in rates}
+    columns = [_Column(v, _known(scenario.path[v.name]), _known(history[v.name])) for v in variables]
+    columns = [column for column in columns if column.values.any() and column.past.any()]
+    rates = [column for column in columns if column.is_rate]
+    factors = {c.variable.name: c.reading.factor for c in columns if c.reading and c.reading.is_certain}
+    # One rate that is certainly in fractions speaks for the rest, unless another cannot be.
+    points = {c.variable.point / factors[c.variable.name] for c in rates if c.variable.name in factors}
     if len(points) == 1:
-        point = points.pop()
-        largest = {name: np.abs(columns[name][0]).max() / point for name in rates if name not in factors}
-        if all(_SMALL / 10 < size < _LARGE for size in largest.values()):
-            factors |= {name: _roundest(rates[name].point / point) for name in largest}
-    has_plain = any(
-        np.abs(columns[n][0]).max() > _SMALL * v.point for n, v in rates.items() if n not in readings
-    )
-    for name, reading in readings.items():
+        [point] = points
+        implied = {c: round(c.variable.point / point, 9) for c in rates if c.variable.name not in factors}
+        if all(c.largest * factor < c.reach for c, factor in implied.items()):
+            factors |= {c.variable.name: factor for c, factor in implied.items()}
+    has_plain = any(not c.reading and c.largest > _SMALL * c.variable.point for c in rates)
+    for column in columns:
+        name, point, reading = column.variable.name, column.variable.point, column.reading
         # One or two small values among ordinary ones are chance.
-        if name not in factors and not (has_plain and len(columns[name][0]) < 3 and reading.factor > 1):
-            values, point = columns[name][0], next(v.point for v in variables if v.name == name)
-            value = values[np.abs(values).argmax()]
+        if (
+            reading
+            and name not in factors
+            and not (has_plain and len(column.values) < 3 and reading.factor > 1)
+        ):
+            value = column.values[np.abs(column.values).argmax()]
             raise StresskitError(
                 f"Does {name!r} reach {value / point:.3g}% or {value * reading.factor / point:.3g}% in "
                 f"{scenario.name or 'the given table'}? It says {value:g}, and the history's units have "
@@ -156,53 +223,3 @@ def _factors_from_values(
                 "state it in `conditions`."
             )
     return factors
-
-
-def _roundest(factor: float) -> float:
-    return float(f"{factor:.6g}")
-
-
-def _is_rate(variable: Variable) -> bool:
-    """Whether its values are so many percentage points."""
-    is_share = variable.lower == 0 and variable.upper is not None
-    return (
-        variable.kind in ("growth_rate", "interest_rate") or is_share or variable.category == "credit_spread"
-    )
-
-
-def _reading(values: Floats, past: Floats, variable: Variable) -> _Reading | None:
-    """None if the values can well be in the history's units."""
-    if not values.any() or not past.any():
-        return None
-    largest, low, high, point = np.abs(values).max(), past.min(), past.max(), variable.point
-    reach = 3 * np.abs(past).max() + 5 * point * _is_rate(variable)
-    can_fall_far = variable.kind in ("growth_rate", "interest_rate")
-    for factor in _FACTORS:
-        if not reach / 300 < largest * factor < reach:
-            continue
-        if factor < 1 and _is_rate(variable) and largest > max(reach, _LARGE * point * min(1, 33 * point)):
-            return _Reading(factor, is_certain=point < 1 or variable.upper is not None)
-        if factor < 1 and low > 0 and values.min() > 10 * high and not _is_rate(variable):
-            return _Reading(factor, is_certain=True)
-        if factor > 1 and not can_fall_far and 10 * largest < low < 3 * factor * values.min():
-            return _Reading(factor, is_certain=True)
-        if (
-            factor > 1
-            and _is_rate(variable)
-            and _is_oddly_small(values / point, past / point, variable, factor)
-        ):
-            return _Reading(factor, is_certain=len(values) >= 40 and variable.kind == "growth_rate")
-    return None
-
-
-def _is_oddly_small(points: Floats, past: Floats, variable: Variable, factor: float) -> bool:
-    """Nobody designs a path in hundredths of a point, but a rate near zero may stay there."""
-    largest = np.abs(points).max()
-    is_round = np.isclose(points, points.round(1)) | np.isclose(np.abs(points), 0.125)
-    if largest >= min(_SMALL, np.abs(past).mean() / 8) or is_round.all():
-        return False
-    if variable.kind == "growth_rate":
-        return True
-    first = points[points != 0][0]
-    is_within_reach = abs(factor * first - past[-1]) < abs(first - past[-1]) + 2 * past.std()
-    return bool(is_within_reach and np.abs(past[-4:]).min() > 4 * largest)

@@ -113,6 +113,11 @@ def test_a_given_table_is_brought_to_the_fits_units(model, scale):
     assert any(isinstance(note, UnitNote) for note in paths.notes)
 
 
+def test_only_the_column_in_fractions_is_converted_in_a_mixed_table(model):
+    paths = model.sample(5, given=future(u=[0.06, 0.07], bill=[1, 0.1]))
+    assert paths.values[0, :2][:, [1, 3]].tolist() == [[6, 1], [7, 0.1]]
+
+
 def test_percent_given_to_a_fit_in_fractions_and_annual_rows(model):
     assert fit(US / 100).sample(5, given=future(bill=[2, 1])).values[0, :2, 3].tolist() == [0.02, 0.01]
     paths = model.sample(5, given={U: {"2009": 0.08}})
