@@ -50,7 +50,8 @@ class Effect:
     """`(H, H, S)`: what follows if the floor lifts the policy rate in one period, and the pins are kept."""
 
     @classmethod
-    def of(cls, pins: Sequence[Pin], monetary: Floats) -> "Effect":
+    def of(cls, pins: Sequence[Pin], monetary: Floats, start: Floats | float = 0.0) -> "Effect":
+        """`start` `(H, S)` is what other shocks have done already."""
         pins = _without_repeats(pins)
         steps = np.concatenate([pin.steps for pin in pins])
         shocks = np.concatenate([_delayed(pin.impulse, pin.steps) for pin in pins])
@@ -62,7 +63,9 @@ class Effect:
         # Where the rate itself is pinned, a lift moves the pin.
         is_policy = np.concatenate([np.full(len(pin.steps), pin.series == POLICY) for pin in pins])
         undone = (is_policy[:, None] & (steps[:, None] == np.arange(len(lifts)))) - read(lifts)
-        wanted = np.column_stack([np.concatenate([pin.values for pin in pins]), undone])
+        start = np.broadcast_to(start, monetary.shape)
+        gaps = np.concatenate([pin.values for pin in pins]) - read(start[None])[:, 0]
+        wanted = np.column_stack([gaps, undone])
         try:
             found = np.tensordot(np.linalg.solve(read(shocks), wanted).T, shocks, 1)
         except np.linalg.LinAlgError:
@@ -70,7 +73,7 @@ class Effect:
                 "These shocks cannot set their own variables: check that each one's elasticities move its "
                 "own variable in the first period, and that no two have the same."
             ) from None
-        return cls(found[0], lifts + found[1:])
+        return cls(start + found[0], lifts + found[1:])
 
     def above_floor(self, room: Floats) -> Floats:
         """`(n, H, S)`, or one row for all, where the policy rate can fall by `room` `(n, H)` points."""

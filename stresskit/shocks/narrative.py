@@ -39,6 +39,8 @@ class Shock(Settings):
     size : float or list of float
         The deviation of its own variable in the first period, or period by period: points for rates and
         inflation, percent for prices and output.
+    added : bool
+        Whether `size` is what it would do alone, so that the other shocks move its variable further.
     variable : str, optional
         The column to take as its own variable.
     elasticities : pandas.DataFrame, mapping or file name, optional
@@ -50,6 +52,7 @@ class Shock(Settings):
     """
 
     size: float | list[float] = 1.0
+    added: bool = False
     variable: str | None = None
     elasticities: dict[str, list[float | None]] | str | None = None
     series: dict[str, float] | str | None = None
@@ -149,7 +152,7 @@ def narrative(source: Shocks, /, *, folder: str | os.PathLike[str] = ".", **chan
     Narrative
     """
     if isinstance(source, Narrative):
-        stated = dict(source)
+        stated = dict(source) | {"shocks": _located(source.shocks, Path(folder))}
     elif isinstance(source, Mapping):
         stated = {"shocks": _located(source, Path(folder))}
     elif isinstance(source, str | os.PathLike):

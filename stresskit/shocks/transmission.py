@@ -1,6 +1,7 @@
 """A narrative, for one table: which variables its shocks set, how far, and what policy does."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -83,22 +84,21 @@ class Transmission:
 
     def effect(self, model: Model, settled: Mapping[str, Booleans]) -> Effect:
         """Columns stay as they are in the periods in which they are `settled`."""
-        pins = [
-            Pin(
-                self.impulses.series_of_shock(name),
-                model.gauge_of_shock(name),
-                np.arange(len(path)),
-                path,
-                model.impulse(name),
-            )
-            for name, path in self.paths.items()
-        ]
+        pins, monetary = [], model.responses[POLICY]
+        start = np.zeros_like(monetary)
+        for name, path in self.paths.items():
+            series, gauge = self.impulses.series_of_shock(name), model.gauge_of_shock(name)
+            pin = Pin(series, gauge, np.arange(len(path)), path, model.impulse(name))
+            if self.story.shocks[name].added:
+                start += Effect.of([pin], monetary).deviations
+                pin = replace(pin, steps=pin.steps[:0], values=path[:0])
+            pins.append(pin)
         for name, periods in settled.items():
             if self.impulses.series_of_column(name) is not None:
                 pins.append(model.pin(name, np.where(periods, 0, np.nan), self.own.measure(name).span))
         if self.story.policy == "held":
             pins.append(self._held(model))
-        effect = Effect.of(pins, model.responses[POLICY])
+        effect = Effect.of(pins, monetary, start)
         if model.rng is None and not (np.abs(effect.deviations) < _LARGEST_DEVIATION).all():
             raise StresskitError(
                 "The effect of these shocks is beyond any that a linear model can tell. Check their sizes, "
@@ -140,7 +140,8 @@ class Transmission:
             subject = "inflation"
         elif factor in self.own.of and len(self.loadings[subject].weights) > 1:
             subject = f"the spread of {subject}"
-        return f"{spoken(name)} moves {subject} by {size} {'by' if step else 'in'} period {step + 1}"
+        further = "a further " * self.story.shocks[name].added
+        return f"{spoken(name)} moves {subject} by {further}{size} {'by' if step else 'in'} period {step + 1}"
 
     def _path(self, name: str) -> Floats:
         size, written = self.story.shocks[name].size, self.story.periods_per_year

@@ -42,6 +42,14 @@ def test_together_each_still_sets_its_own_variable(generator):
         assert_allclose(moved[:, :2], [[1, 2]] * 64)
 
 
+def test_an_added_shock_comes_on_top_of_the_others(generator):
+    alone = [effect(generator, shock) for shock in ({"credit_spread": [1, 2]}, {"demand": [-1, -2]})]
+    both = effect(generator, {"credit_spread": [1, 2], "demand": {"size": [-1, -2], "added": True}})
+    assert_allclose(both[GDP][0, 1], alone[0][GDP][0, 1] - 2, atol=0.1)
+    assert_allclose((both[BBB] - both[LONG])[0, :2], [1, 2])
+    assert_allclose(effect(generator, {"demand": {"size": [-1, -2], "added": True}})[U], alone[1][U])
+
+
 @pytest.mark.parametrize("make", [fit, lambda h: fit(h, "historical"), lambda h: Walk(random_state=0).fit(h)])
 def test_a_hike_is_a_slowdown_for_any_generator(history, make):
     found = {name: np.median(each, axis=0) for name, each in effect(make(history), {"monetary": 1}).items()}
