@@ -131,10 +131,16 @@ class _Chooser:
     def variables_under(self, identities: Identities) -> tuple[Variable, ...]:
         """A derived variable has no model, and so no base and only the bounds that the user set."""
 
+        def sources(name: str) -> list[str]:
+            is_derived = name in identities.derived
+            return sorted(identities.behind([name]) - identities.derived) if is_derived else [name]
+
         def adjusted(variable: Variable) -> Variable:
             changes: dict[str, Any] = {}
             if identities.outputs & {variable.name, variable.base}:
                 changes |= {"base": None, "min_spread": None}
+            if variable.follows:  # A derived variable is followed by way of what it is made of.
+                changes["follows"] = tuple(each for name in variable.follows for each in sources(name))
             if variable.name in identities.derived:
                 changes |= {key: _setting(self.overrides, variable.name, key) for key in ("lower", "upper")}
                 formula = next(

@@ -111,12 +111,16 @@ class Identities:
         formulas = [
             pair for each in self.in_order for pair in [(each.name, each.formula), *each.inverses.items()]
         ]
+        logged = {variable.name for variable in variables if variable.logged}
         # A level that follows from its growth gains one period in each round.
         while gaps := [(name, formula) for name, formula in formulas if table[name].hasnans]:
             before, table = table.count().sum(), table.copy()
             for name, formula in gaps:
-                known = table[name].to_numpy()
-                table[name] = np.where(np.isnan(known), Expression(formula).over(table, variables), known)
+                known, implied = table[name].to_numpy(), Expression(formula).over(table, variables)
+                # A part that is 0 before its series begins has no logarithm.
+                table[name] = np.where(
+                    np.isnan(known) & ((implied > 0) | (name not in logged)), implied, known
+                )
             if table.count().sum() == before:
                 break
         return table

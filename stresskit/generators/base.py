@@ -30,6 +30,7 @@ from stresskit.generators.paths import PathCondition, Paths
 from stresskit.generators.protocols import CanCondition, CanSave
 from stresskit.generators.request import Offer, build_sampler, parsed
 from stresskit.generators.sampling import Sampler
+from stresskit.generators.satellites import COEFFICIENT_COLUMNS
 from stresskit.generators.structure import Structure, under
 from stresskit.generators.support import Description, Support, ruled_support, scenario_support, unavailable
 from stresskit.prose import spoken
@@ -77,6 +78,10 @@ class Generator(BaseEstimator):  # type: ignore[misc]
         What was fitted, with its derived columns.
     variables_ : tuple of Variable
     identities_ : tuple of Identity
+    core_ : list of str
+        The variables that the model itself sees.
+    satellites_ : pandas.DataFrame
+        How each satellite follows each of its drivers. docs/satellites.md explains the columns.
     horizon_ : int
     scenarios_ : dict of str to Support
         What can be sampled, and what each scenario rests on.
@@ -107,6 +112,15 @@ class Generator(BaseEstimator):  # type: ignore[misc]
     def holds_values(self) -> bool:
         """Whether `sample` takes given values and equalities."""
         return isinstance(self, CanCondition)
+
+    @property
+    def core_(self) -> list[str]:
+        return [variable.name for variable in self.structure_.core_variables]
+
+    @property
+    def satellites_(self) -> pd.DataFrame:
+        satellites = self.structure_.satellites
+        return satellites.coefficients() if satellites else pd.DataFrame(columns=COEFFICIENT_COLUMNS)
 
     def window_length(self) -> int:
         """How many periods after a row of the history its label describes."""

@@ -22,7 +22,9 @@ from stresskit.expressions.conditions import Condition
 from stresskit.expressions.expression import Expression
 from stresskit.expressions.syntax import FUNCTIONS, SUMMARIES, Call, Name, Within, quoted
 from stresskit.generators.paths import Paths, average_of
+from stresskit.generators.satellites.prescribed import is_prescribed, on_periods
 from stresskit.notes import GivenNote
+from stresskit.prose import listed
 
 GivenTable = pd.DataFrame | Scenario | Mapping[str, Mapping[Any, float]]
 """A mapping is variable or expression -> period -> value."""
@@ -34,9 +36,12 @@ class Demands:
     """What is asked of paths like `template`, apart from ranges."""
 
     template: Paths
+    unmodelled: Sequence[str] = ()
+    """The history's columns that were too short to model."""
     cells: Floats = field(init=False)
     """`(H, D)`, NaN where free."""
     targets: list[Condition] = field(default_factory=list)
+    prescribed: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __post_init__(self) -> None:
         self.cells = np.full(self.template.values.shape[1:], np.nan)
@@ -45,6 +50,7 @@ class Demands:
         history, origin, horizon = self.template.history, self.template.origin, len(self.cells)
         for table in _tables(given):
             scenario = as_scenario(table, history).named_as(origin.names)
+            scenario = self._without_prescribed(scenario)
             formulas = [name for name in scenario.path.columns if self._is_expression(name)]
             expressions = scenario.path[formulas]
             plain = replace(scenario, path=scenario.path.drop(columns=formulas))
@@ -58,6 +64,9 @@ class Demands:
                 self._hold(aligned.to_numpy(dtype=float))
             self._add_columns(expressions, {text: self._one_number(text, per_row) for text in formulas})
             self.template.notes.extend(notes)
+        if names := listed(map(repr, self.prescribed)):
+            text = f"No history can model {names}. The given values pass through, and move nothing else."
+            self.template.notes.append(GivenNote(text))
         self._note_missing_seasons()
 
     def add_target(self, target: Condition) -> None:
@@ -100,6 +109,15 @@ class Demands:
             if note not in paths.notes:
                 paths.notes.append(note)
 
+    def _without_prescribed(self, scenario: Scenario) -> Scenario:
+        lacking = [name for name in scenario.path if name not in self.template.origin.positions]
+        names = [n for n in lacking if is_prescribed(n, self.unmodelled) and "`" not in n]
+        if not names:
+            return scenario
+        table = on_periods(scenario.path[names], self.template.periods).dropna(axis=1, how="all")
+        self.prescribed = table.combine_first(self.prescribed) if self.prescribed.size else table
+        return replace(scenario, path=scenario.path.drop(columns=names))
+
     def _hold(self, cells: Floats) -> None:
         if len(twice := np.argwhere(np.abs(cells - self.cells) > 0)):
             step, column = twice[0]
@@ -111,7 +129,7 @@ class Demands:
 
     def _is_expression(self, column: str) -> bool:
         names = self.template.origin.names
-        if column in names:
+        if column in self.template.origin.positions:
             return False
         if "`" in column or column.partition("(")[0] in set(FUNCTIONS) - {column}:
             return bool(Expression(column).variables(names))

@@ -64,6 +64,8 @@ class Paths:
     notes : list of str
     conditions : tuple
         The ranges that every path was selected for, the scenario's rule included.
+    prescribed : pandas.DataFrame of shape (horizon, series)
+        Given series that have no usable history, such as a carbon price. They are the same in every path.
     request : mapping
         The arguments of `sample` that say which paths these are, so that they can be drawn again.
     """
@@ -78,6 +80,7 @@ class Paths:
     conditions: tuple[PathCondition, ...] = ()
     making: Making | None = None
     request: Mapping[str, Any] = field(default_factory=dict)
+    prescribed: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -201,11 +204,13 @@ class Paths:
         return replace(self, values=self.making.reconcile(values.copy()) if self.making else values)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for each path and period: `scenario`, `path`, `period`, then the variables."""
+        """One row for each path and period: `scenario`, `path`, `period`, then every series."""
         if taken := [name for name in self.variables if name in PATH_COLUMNS]:
             raise StresskitError(f"A path table has its own column {taken[0]!r}. Rename that variable.")
         n, horizon, width = self.values.shape
         frame = pd.DataFrame(self.values.reshape(-1, width), columns=self.variables)
+        for name, series in self.prescribed.items():
+            frame[name] = np.tile(series.reindex(self.periods), n)
         frame.insert(0, "period", self.periods[np.tile(np.arange(horizon), n)])
         frame.insert(0, "path", np.repeat(np.arange(n), horizon))
         frame.insert(0, "scenario", pd.CategoricalIndex([self.name]).repeat(len(frame)))

@@ -38,17 +38,22 @@ class Structure:
     variables: tuple[Variable, ...]
     identities: Identities
     layers: Mapping[str, Layer]
+    unmodelled: tuple[str, ...] = ()
+    """The user's columns that were too short to model. Given values of one pass through."""
 
     @classmethod
     def fit(cls, understood: Understanding, assumptions: Assumptions) -> Self:
-        structure = cls(understood.history, understood.inference.variables, understood.identities, {})
+        inference = understood.inference
+        structure = cls(
+            understood.history, inference.variables, understood.identities, {}, tuple(inference.left_out)
+        )
         for name, kind in LAYERS.items():
             if layer := kind.fit(structure.core_history, structure.core_variables, assumptions):
                 structure = structure._with(name, layer)
         return structure
 
     def _with(self, name: str, layer: Layer) -> Self:
-        return type(self)(self.history, self.variables, self.identities, {**self.layers, name: layer})
+        return replace(self, layers={**self.layers, name: layer})
 
     @cached_property
     def primary(self) -> list[str]:
@@ -61,6 +66,10 @@ class Structure:
         for layer in self.layers.values():
             variables = layer.inner_variables(variables)
         return variables
+
+    @property
+    def satellites(self) -> Satellites | None:
+        return next((layer for layer in self.layers.values() if isinstance(layer, Satellites)), None)
 
     @cached_property
     def core_history(self) -> pd.DataFrame:
@@ -126,6 +135,7 @@ class Structure:
             "first_period": int(index.asi8[0]),
             "variables": [variable.model_dump(mode="json") for variable in self.variables],
             "identities": [identity.model_dump(mode="json") for identity in self.identities.members],
+            "unmodelled": self.unmodelled,
             "layers": [[name, own] for name, (own, _) in layers.items()],
         }
         arrays = {f"{name}.{key}": array for name, (_, own) in layers.items() for key, array in own.items()}
@@ -138,7 +148,7 @@ class Structure:
         index = pd.PeriodIndex.from_ordinals(ordinals, freq=record["frequency"], name="period")
         history = pd.DataFrame(arrays["history"], index=index, columns=[v.name for v in variables])
         identities = Identities(tuple(Identity.parse(each, "a model file") for each in record["identities"]))
-        structure = cls(history, variables, identities, {})
+        structure = cls(history, variables, identities, {}, tuple(record.get("unmodelled", ())))
         for name, own in record["layers"]:
             layer = LAYERS[name].restored(own, under(f"{name}.", arrays), structure.core_variables)
             structure = structure._with(name, layer)

@@ -104,7 +104,7 @@ def _apply(preset: Preset, meanings: dict[str, Meaning]) -> bool:
             meanings[name],
             concept=concepts()[key],
             is_stated=True,
-            economy=preset.economy,
+            economy=meanings[name].economy or preset.economy,
             preset_annualised=preset.annualised,
         )
     for name in present(preset.logarithms):
