@@ -120,6 +120,9 @@ def _checked_overrides(overrides: Overrides | None, columns: list[str]) -> dict[
 
 def _redirected(meaning: Meaning, override: dict[str, Any]) -> Meaning:
     """Let a role or category that the user gave stand in for a name that tells something else."""
+    # Whoever declares a growth rate, and not its units, most likely means the default: a yearly rate.
+    if override.get("kind") == "growth_rate" and meaning.preset_annualised is None:
+        meaning = replace(meaning, preset_annualised=True)
     for key in ("role", "category"):
         wanted = override.get(key)
         if wanted and getattr(meaning.concept, key) != wanted:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from stresskit.exhibits import Cell
+from stresskit.exhibits import Cell, Table
 from stresskit.prose import listed, titled
 from stresskit.runs.document.assessment import Assessment
 from stresskit.runs.document.outline import Outline
@@ -100,6 +100,13 @@ def generators_section(outline: Outline, record: RunRecord) -> None:
     """For the annex: the model's settings and satellites, and the challengers' methods."""
     outline.section("Generators")
     _settings(outline, record.subject.settings)
+    if record.subject.fitted is not None and len(table := record.subject.fitted.satellites_):
+        shown = table[["satellite", "driver", "coefficient", "spread", "reason"]].round(3)
+        note = "A coefficient is the satellite's move after a year, for a lasting move of 1 in its driver."
+        title, rows = "Satellites and their drivers", shown.to_numpy().tolist()
+        outline.exhibit(
+            Table(title=title, columns=list(map(titled, shown)), rows=rows, note=note, rows_on_page=80)
+        )
     challengers = list(record.generators.values())[1:]
     outline.table(
         "The challengers in this run",
