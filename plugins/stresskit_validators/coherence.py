@@ -1,152 +1,199 @@
-"""Whether the variables of one scenario tell a possible and consistent story."""
+"""Whether paths are possible, and their variables consistent with each other and with the calendar."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import combinations, pairwise
 
 import numpy as np
 
-from stresskit.api import Floats, Variable, listed, spoken
-from stresskit.api.validators import ScenarioCase, log_change, mean_of
-from stresskit.exhibits import Table
-from stresskit_validators.wording import Concern, rounded
+from stresskit.api import Floats, listed
+from stresskit.api.validators import (
+    ScenarioCase,
+    Status,
+    Validator,
+    mean_of,
+    rating_ladders,
+    runaways,
+    threshold,
+    yield_curves,
+)
+from stresskit_validators.wording import Concern, about, percent
 
-DOWNTURN_YEARS = 1.5
-NEAR_FLOOR = 0.5
-"""In percentage points. A short rate this low has no room to fall."""
 ROUNDING = 0.1
 """In percentage points: what published tables round to."""
 RARE = 0.01
-EXPECTED = {
-    "Unemployment": 1,
-    "Output": -1,
-    "Equities": -1,
-    "Property prices": -1,
-    "Credit spreads": 1,
-    "Market volatility": 1,
-    "Short rates": -1,
-}
-_BY_CATEGORY = {
-    "equity": "Equities",
-    "property": "Property prices",
-    "credit_spread": "Credit spreads",
-    "volatility": "Market volatility",
-    "short_rate": "Short rates",
+"""Less than this share of the paths is chance."""
+MANY_PATHS = 30
+
+_CHECK_VALUES = "Correct the values, or check their units."
+_FAULTS = {
+    "impossible": ("impossible values occur, for {}", "Bound these variables, or check their units."),
+    "explosive": ("values explode, for {}", "Make the model's dynamics stable, or shorten the horizon."),
+    "identity": (
+        "an identity of the history is broken, involving {}",
+        "Derive one side of it from the other.",
+    ),
+    "order": ("riskier borrowers pay less than safer ones, for {}", _CHECK_VALUES),
+    "curve": ("the yield curve takes a shape unlike any in history, at {}", _CHECK_VALUES),
+    "deflator": ("nominal and real growth do not agree with inflation, for {}", _CHECK_VALUES),
+    "seasons": ("the seasons are unlike history's for {}", "Adjust both for seasons, or neither."),
 }
 
 
 @dataclass(frozen=True)
-class Move:
-    """A group's average change from the jump-off over the downturn. Of several variables, the middle one."""
-
-    group: str
-    change: float
-    unit: str
-
-    @property
-    def as_expected(self) -> bool:
-        return self.change * EXPECTED[self.group] > 0
+class Fault:
+    kind: str
+    status: Status
+    variable: str
+    evidence: str
 
 
-def moves(case: ScenarioCase) -> list[Move]:
-    steps = max(round(DOWNTURN_YEARS * case.labeller.periods_per_year), 1)
-    path, start = case.median[:steps], case.jump_off
-    names = [variable.name for variable in case.variables]
-    groups: dict[str, list[Move]] = {}
-    for i, variable in enumerate(case.variables):
-        base = None if variable.base is None else names.index(variable.base)
-        if base is not None and variable.category == "lending_rate":
-            # A rate that is set over the short rate, such as the prime rate, carries no credit premium.
-            group = "Credit spreads" if case.variables[base].category == "long_rate" else None
-            change = (path[:, i] - path[:, base] - start[i] + start[base]) / variable.point, "points"
-        else:
-            group, change = _group(variable, start[i]), _change(case, variable, path[:, i], start[i])
-        if group and not np.isnan(change[0]).all():
-            groups.setdefault(group, []).append(Move(group, float(mean_of(change[0])), change[1]))
-    if np.median(case.measures().inflation) >= case.labeller.rule.stagflation_inflation:
-        groups.pop("Short rates", None)  # A central bank may well raise them against inflation.
-    ordered = (
-        sorted(groups[group], key=lambda m: -m.change * EXPECTED[group])
-        for group in EXPECTED
-        if group in groups
+class JudgesCoherence(Validator):
+    """The settings and rules of every test that reads paths for what cannot be."""
+
+    max_odd_paths: float = threshold(
+        0.05,
+        "More impossible or explosive paths than this reach into the 90% band, and fail. As many odd yield "
+        "curves warn.",
+        ge=0,
+        lt=1,
     )
-    return [found[(len(found) - 1) // 2] for found in ordered]
-
-
-def _group(variable: Variable, start: float) -> str | None:
-    if variable.role in ("unemployment", "output"):
-        return variable.role.capitalize()
-    if variable.category == "short_rate" and start / variable.point < NEAR_FLOOR:
-        return None
-    return _BY_CATEGORY.get(variable.category or "")
-
-
-def _change(case: ScenarioCase, variable: Variable, path: Floats, start: float) -> tuple[Floats, str]:
-    if variable.kind == "growth_rate":
-        return 100 * np.expm1(log_change(variable, path, start, case.labeller.periods_per_year) / 100), "%"
-    if variable.logged:
-        return 100 * (path / start - 1), "%"
-    return (path - start) / variable.point, "points"
-
-
-def moves_table(found: list[Move]) -> Table:
-    return Table(
-        title="Direction of the main variables in the severely adverse scenario",
-        columns=[
-            "Variables",
-            "Expected to",
-            f"Average change, first {DOWNTURN_YEARS:g} years",
-            "Unit",
-            "As expected",
-        ],
-        rows=[
-            [
-                m.group,
-                "rise" if EXPECTED[m.group] > 0 else "fall",
-                rounded(m.change, 1),
-                m.unit,
-                "yes" if m.as_expected else "no",
-            ]
-            for m in found
-        ],
-        note="From the jump-off, on the median path.",
+    max_curve_gap: float = threshold(
+        1.5,
+        "In points beyond history's range. Yields have seldom set a new record for a slope by more.",
+        gt=0,
+    )
+    max_inflation_gap: float = threshold(
+        3.0, "In points. Over three years, price indices seldom differ by more than 2 points a year.", gt=0
     )
 
+    def judge_coherence(self, cases: Mapping[str, ScenarioCase]) -> Iterator[Concern]:
+        """One concern for each kind of fault. The keys name the cases, as in "adverse"."""
+        found: dict[tuple[str, Status], dict[str, str]] = defaultdict(dict)
+        places: dict[tuple[str, Status], list[str]] = defaultdict(list)
+        material = next((case.material_names for case in cases.values()), [])
+        for name, case in cases.items():
+            for fault in self._faults(case):
+                found[fault.kind, fault.status].setdefault(fault.variable, fault.evidence)
+                places[fault.kind, fault.status].append(name)
+        for (kind, status), evidence in found.items():
+            text, action = _FAULTS[kind]
+            subject = f"In the {listed(places[kind, status])} paths"
+            yield from about(evidence, material, status, f"{subject}, {text}.", action)
 
-def judge_moves(found: list[Move]) -> Iterator[Concern]:
-    """One odd direction may be the scenario's point. When most are odd, it is no recession."""
-    if odd := [move for move in found if not move.as_expected]:
-        yield Concern(
-            "fail" if len(odd) > max(len(found) / 2, 1) else "warn",
-            f"The scenario does not move {listed(move.group.lower() for move in odd)} as a severe recession "
-            "would.",
-            " ".join(f"{m.group}: {m.change:+.1f}{m.unit.replace('points', ' points')}." for m in odd),
-            "Give the reason in the scenario's narrative, or fix these variables by hand.",
-        )
+    def _faults(self, case: ScenarioCase) -> Iterator[Fault]:
+        past = case.history.to_numpy(float)
+        for each in runaways(case.values, past, case.variables, case.labeller.periods_per_year):
+            status: Status = "fail" if each.share > self.max_odd_paths else "warn"
+            yield Fault(each.kind, status, each.variable, each.text)
+        yield from _broken_identities(case)
+        yield from _inverted_spreads(case)
+        yield from self._odd_curves(case)
+        yield from self._deflators(case.adjusted)
+        yield from _odd_seasons(case)
+
+    def _odd_curves(self, case: ScenarioCase) -> Iterator[Fault]:
+        """Each pair of maturities is compared, so a kink shows as well as a slope."""
+        for shorter, longer in (pair for c in yield_curves(case.variables) for pair in combinations(c, 2)):
+            past, slope = _spreads(case, longer, shorter)
+            slope = slope[~np.isnan(slope)]
+            if not (past.size and slope.size):
+                continue
+            beyond = np.maximum(past.min() - slope, slope - past.max())
+            if np.mean(beyond > self.max_curve_gap) > self.max_odd_paths:
+                record = f"history lies between {past.min():+.1f} and {past.max():+.1f}"
+                seen = f"{slope[beyond.argmax()]:+.1f} points over {shorter}, where {record}"
+                yield Fault("curve", "warn", longer, seen)
+
+    def _deflators(self, case: ScenarioCase) -> Iterator[Fault]:
+        prices = next((v for v in case.variables if v.role == "inflation" and v.kind == "growth_rate"), None)
+        for v in case.variables if prices else ():
+            if (
+                prices
+                and v.kind == "growth_rate"
+                and v.base in case.names
+                and prices.annualised == v.annualised
+            ):
+                inflation = case.values[..., case.names.index(prices.name)] / prices.point
+                gap = float(mean_of(_spreads(case, v.name, v.base or "")[1] - inflation))
+                if abs(gap) > self.max_inflation_gap:
+                    yield Fault(
+                        "deflator", "warn", v.name, f"less {v.base}, it is {gap:+.1f} points from inflation"
+                    )
 
 
-def judge_spreads(case: ScenarioCase, max_inflation_gap: float) -> Iterator[Concern]:
-    """Whether each variable keeps its usual relation to its base."""
-    name = spoken(case.label) or "given"
-    inverted, inconsistent = [], []
-    columns = dict(zip((v.name for v in case.variables), np.moveaxis(case.values, 2, 0), strict=True))
-    inflation = next((v for v in case.variables if v.role == "inflation" and v.kind == "growth_rate"), None)
-    for variable in case.variables:
-        values = columns[variable.name]
-        if variable.base is None:
-            continue
-        spread = (values - columns[variable.base]) / variable.point
-        if variable.category == "lending_rate" and (spread < -ROUNDING).any(axis=1).mean() > RARE:
-            inverted.append(f"{variable.name} falls below {variable.base}")
-        if variable.kind == "growth_rate" and inflation and inflation.annualised == variable.annualised:
-            gap = float(mean_of(spread - columns[inflation.name] / inflation.point))
-            if abs(gap) > max_inflation_gap:
-                inconsistent.append(
-                    f"{variable.name} less {variable.base} is {gap:+.1f} points from inflation"
-                )
-    action = "Correct the values, or check their units."
-    if inverted:
-        text = f"In the {name} scenario, private borrowers pay less than the government."
-        yield Concern("warn", text, f"{listed(inverted)}.", action)
-    if inconsistent:
-        text = f"In the {name} scenario, nominal and real growth do not agree with inflation."
-        yield Concern("warn", text, f"{listed(inconsistent)}.", action)
+def _spreads(case: ScenarioCase, name: str, base: str) -> tuple[Floats, Floats]:
+    """One variable less another in points: the history's known values, and the paths'."""
+    columns = [case.names.index(name), case.names.index(base)]
+    signs = np.array([1, -1]) / [case.variables[i].point for i in columns]
+    past = case.history[[name, base]].to_numpy(float) @ signs
+    return past[~np.isnan(past)], case.values[..., columns] @ signs
+
+
+def _inverted_spreads(case: ScenarioCase) -> Iterator[Fault]:
+    lending = [
+        (v.base, v.name) for v in case.variables if v.category == "lending_rate" and v.base in case.names
+    ]
+    rated = [pair for ladder in rating_ladders(case.variables) for pair in pairwise(ladder)]
+    for safer, riskier in [*lending, *rated]:
+        past, spread = _spreads(case, riskier, safer or "")
+        kept = (safer, riskier) in lending or (past.size and past.min() >= -ROUNDING)
+        if kept and (share := (spread < min(past.min(initial=0), 0) - ROUNDING).any(axis=1).mean()) > RARE:
+            yield Fault("order", "warn", riskier, f"it falls below {safer} in {percent(share)} of the paths")
+
+
+def _broken_identities(case: ScenarioCase) -> Iterator[Fault]:
+    """A miss counts if neither the history's rounding nor the paths' explains it."""
+    members = [i for i in case.identities.members if {i.name, *i.inputs} <= set(case.names)]
+    if not members:
+        return
+    values = case.values[:MANY_PATHS]
+    rounded_off = np.random.default_rng(0).choice([-0.5, 0.5], (MANY_PATHS, *values.shape[1:])) * _resolution(
+        values
+    )
+    for identity in members:
+        misses = case.misses(identity, values)
+        rounding = np.nan_to_num(np.abs(case.misses(identity, values[:1] + rounded_off) - misses[:1])).max()
+        usual = float(case.history[identity.name].diff().abs().mean())
+        miss = np.nan_to_num(np.abs(misses)).max()
+        if (unexplained := miss - rounding - 2 * identity.rounding) > 0.1 * usual:
+            status: Status = "fail" if unexplained > usual else "warn"
+            # A derived variable is not material itself, so the fault goes by the name of an input that is.
+            named = next(
+                (n for n in (identity.name, *identity.inputs) if n in case.material_names), identity.name
+            )
+            yield Fault("identity", status, named, f"{identity} is missed by up to {miss:.3g}")
+
+
+def _resolution(values: Floats) -> Floats:
+    """By variable, the last decimal place that its values are rounded to, or 0."""
+    places = 10.0 ** -np.arange(5)
+    units = np.nan_to_num(values.reshape(-1, values.shape[-1]))[None] / places[:, None, None]
+    whole = (np.abs(units - units.round()) < 1e-6).all(axis=1)
+    return np.asarray((whole * places[:, None]).max(axis=0))
+
+
+def _odd_seasons(case: ScenarioCase) -> Iterator[Fault]:
+    """The paths should have the history's seasons, so none should be left once those are taken out."""
+    per_year, plain, lacking = case.labeller.periods_per_year, case.adjusted, case.lacking_seasons
+    yield from (Fault("seasons", "warn", name, "the paths have none, and history does") for name in lacking)
+    if per_year == 1 or case.values.shape[1] < 2 * per_year:
+        return
+    raw, adjusted = (case.link(np.vstack([each.jump_off, each.median])) for each in (case, plain))
+    left, taken_out = _yearly_swing(adjusted, per_year), _yearly_swing(raw - adjusted, per_year)
+    usual = mean_of(np.abs(np.diff(case.link(plain.history.to_numpy(float)), axis=0)), axis=0)
+    for i in np.flatnonzero(left > np.maximum(usual, taken_out / 2)):
+        # One path of a series without seasons can seem to have some by chance.
+        if case.names[i] not in lacking and (case.variables[i].seasonal or len(case.values) >= MANY_PATHS):
+            seen = f"a yearly pattern that history lacks, {left[i] / usual[i]:.1f} times its usual move"
+            yield Fault("seasons", "warn", case.names[i], seen)
+
+
+def _yearly_swing(levels: Floats, per_year: int) -> Floats:
+    """By variable, the smaller of the largest rise and fall that recur in the same season of every year."""
+    changes = np.nan_to_num(np.diff(levels, axis=0))
+    years = changes[: len(changes) // per_year * per_year].reshape(-1, per_year, levels.shape[1])
+    years = years - years.mean(axis=1, keepdims=True)
+    rise, fall = years.min(axis=0).max(axis=0), -years.max(axis=0).min(axis=0)
+    return np.asarray(np.minimum(rise, fall).clip(0))

@@ -90,7 +90,8 @@ class Correlation(Validator):
         "with the final fit (in sample), and with the backtest's refits (out of sample). Correlations are "
         "measured on stationary series, and on ranks so that no single crisis decides them. The model's "
         "error is set beside a benchmark model's, an uncorrelated model's, and the error that sampling "
-        "noise alone gives, found by resampling the history in blocks."
+        "noise alone gives, found by resampling the history in blocks (null: the model's correlations are "
+        "the economy's). The verdict rests on the material variables."
     )
     uses = ("forecast", "scenarios", "expansion")
 
@@ -113,19 +114,27 @@ class Correlation(Validator):
         context.unfitted(self.benchmark)
 
     def check(self, context: Context, generator: str) -> Outcome:
-        if len(context.fitted(generator).variables_) < 2:
+        whole, seed = replay(context, generator, HISTORIES), seed_for(context.seed, "correlation")
+        present = [
+            name
+            for name, gaps in zip(whole.variables, np.isnan(whole.actual).T, strict=True)
+            if not gaps.all()
+        ]
+        if len(context.fitted(generator).variables_) < 2 or len(present) == 1:
             return Outcome(status="skipped", summary="There is only one variable.")
+        material = [name for name in present if name in context.material]
+        names = material if len(material) > 1 else whole.variables
         matches: dict[str, Match] = {}
         rows: list[list[Cell]] = []
         metrics: dict[str, float] = {}
         for sample, title in SAMPLES.items():
-            own = replay(context, generator, HISTORIES, out_of_sample=sample == "out_of_sample")
-            if match := _match(own, seed_for(context.seed, "correlation")):
+            own = replay(context, generator, HISTORIES, out_of_sample=sample == "out_of_sample").only(names)
+            if match := _match(own, seed):
                 matches[sample] = match
                 for label, key, figures in self._lines(context, generator, sample, own, match):
                     rows.append([title, label, *map(rounded, figures)])
-                    names = (f"{key}{measure}_{sample}" for measure in ("frobenius", "typical", "worst_pair"))
-                    metrics |= dict(zip(names, figures, strict=True))
+                    keys = (f"{key}{measure}_{sample}" for measure in ("frobenius", "typical", "worst_pair"))
+                    metrics |= dict(zip(keys, figures, strict=True))
                 metrics[f"missed_{sample}"] = match.missed
         if "in_sample" not in matches:
             return Outcome(status="inconclusive", summary="The history is too short to measure correlations.")
@@ -141,7 +150,17 @@ class Correlation(Validator):
             f"gives {inside.noise[:, 1].mean():.2f} and an uncorrelated model "
             f"{inside.uncorrelated.typical:.2f}."
         )
-        return conclude(headline, self._judge(matches), metrics, [table, _heat_map(inside)])
+        concerns = list(self._judge(matches))
+        if len(names) < len(present) and (everything := _match(whole, seed)) and self._misses(everything):
+            text = (
+                "The paths miss much of the way that the variables which are not material move with others."
+            )
+            concerns.append(
+                Concern(
+                    "pass", text, _evidence(everything), "Do not rely on their joint moves.", restricts=True
+                )
+            )
+        return conclude(headline, concerns, metrics, [table, _heat_map(inside)])
 
     def _lines(
         self, context: Context, generator: str, sample: str, own: Replay, match: Match
@@ -150,7 +169,9 @@ class Correlation(Validator):
         yield generator, "", _figures(match.error)
         if generator != self.benchmark:
             try:
-                other = replay(context, self.benchmark, HISTORIES, out_of_sample=sample == "out_of_sample")
+                other = replay(
+                    context, self.benchmark, HISTORIES, out_of_sample=sample == "out_of_sample"
+                ).only(own.variables)
                 shared = own.shared_with(other)
                 error = _error(other.shared_with(own))
             except (StresskitError, PluginError):
@@ -253,4 +274,5 @@ def _heat_map(match: Match) -> HeatMap:
         columns=names,
         matrices=matrices,
         note=note,
+        annex=True,
     )

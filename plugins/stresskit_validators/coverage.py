@@ -5,10 +5,27 @@ from typing import Any
 import numpy as np
 
 from stresskit.api import Booleans, Floats
-from stresskit.api.validators import Interval, threshold
+from stresskit.api.validators import Backtest, Interval, share_interval, threshold
 
 BAND = 0.9
 TAIL = (1 - BAND) / 2
+HORIZONS = FIRST_STEP, ALL_STEPS = "one step ahead", "over all steps"
+ByHorizon = dict[str, Interval]
+
+
+def by_horizon(values: Floats, backtest: Backtest, confidence: float) -> ByHorizon:
+    """The mean of (origins, steps, ...) values in [0, 1]. First steps never overlap, so are surer."""
+    return {
+        FIRST_STEP: share_interval(values[:, 0], 1.0, confidence),
+        ALL_STEPS: share_interval(values, backtest.overlap, confidence),
+    }
+
+
+def pooled(backtest: Backtest, material: list[str]) -> Booleans:
+    """The variables whose outcomes are counted together: the material ones, if any of them was scored."""
+    scored = ~np.isnan(backtest.pit).all(axis=(0, 1))
+    chosen = scored & np.isin(backtest.variables, material)
+    return np.asarray(chosen if chosen.any() else scored)
 
 
 def indicator(event: Booleans, pit: Floats) -> Floats:

@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from stresskit.api import Floats, Variable, counted, listed
 from stresskit.api.validators import OUTLIER_SCORE, Context, Outcome, Outlier, Validator, outliers, threshold
-from stresskit_validators.wording import Concern, conclude, percent, variable_table
+from stresskit_validators.wording import Concern, about, conclude, percent, variable_table
 
 MIN_ROWS_FOR_TESTS = 30
 
@@ -43,7 +43,7 @@ class DataQuality(Validator):
         "stress. Each variable is checked for gaps, outliers and a stale end. The series that is modelled, "
         "after any differencing, is called stationary if the augmented Dickey-Fuller test rejects a unit "
         "root and the KPSS test does not reject stationarity, not stationary if both say the opposite, and "
-        "otherwise unclear."
+        "otherwise unclear. A warning here limits the model's use, and does not count against it."
     )
     section = "data"
     challengers_too = False
@@ -69,21 +69,24 @@ class DataQuality(Validator):
     )
 
     def check(self, context: Context, generator: str) -> Outcome:
-        yardstick, history = context.yardstick(), context.history
-        modelled = yardstick.coordinates.encode(history[yardstick.names].to_numpy(float))
+        scales, history = context.scales(), context.history
+        modelled = scales.coordinates.encode(scales.history.to_numpy(float))
+        material = set(context.material)
         columns = [
-            self._column(v, history[v.name], series)
-            for v, series in zip(yardstick.variables, modelled.T, strict=True)
+            self._column(v, scales.history[v.name], series if v.name in material else series[:0])
+            for v, series in zip(scales.variables, modelled.T, strict=True)
         ]
-        windows = float(np.median([column.observations for column in columns])) / context.horizon
+        windows = (
+            float(np.median([c.observations for c in columns if c.name in material] or 0)) / context.horizon
+        )
         episodes = len(context.episodes()) if context.labeller().available else np.nan
         concerns = [
             *self._judge_length(windows, episodes),
-            *self._judge_columns(columns, context.periods_per_year),
+            *self._judge_columns(columns, context),
         ]
-        if extremes := outliers(history, yardstick.variables):
+        if extremes := outliers(scales.history, scales.variables):
             concerns.append(_outliers(extremes))
-        if left_out := [name for name in history.columns if name not in yardstick.names]:
+        if left_out := [name for name in history.columns if name in scales.left_out]:
             text = f"Too short to be modelled: {listed(left_out)}."
             concerns.append(
                 Concern("warn", text, "The paths lack them.", "Supply their history, or drop them.")
@@ -105,9 +108,19 @@ class DataQuality(Validator):
             ["Observations", "Missing since its start", "Stationary as modelled"],
             [[c.name, c.observations, percent(c.missing), c.stationary] for c in columns],
             [c.missing + c.behind + c.drifts for c in columns],
-            "Rates often test as not stationary, because they move slowly within bounds.",
+            "Rates often test as not stationary, because they move slowly within bounds. Only material "
+            "variables are tested.",
+            annex=True,
         )
-        return conclude(headline, concerns, metrics, [table])
+        limits = [
+            replace(
+                concern,
+                restricts=(concern.status == "warn" and not concern.variables)
+                or bool(material.intersection(concern.variables)),
+            )
+            for concern in concerns
+        ]
+        return conclude(headline, limits, metrics, [table], material)
 
     def _column(self, variable: Variable, values: pd.Series, modelled: Floats) -> ColumnQuality:
         known = np.flatnonzero(values.notna())
@@ -137,32 +150,41 @@ class DataQuality(Validator):
             action = "Add published scenarios as a library, and have an economist review the paths."
             yield Concern("warn", "The history holds little stress to learn from.", evidence, action)
 
-    def _judge_columns(self, columns: list[ColumnQuality], periods_per_year: int) -> Iterator[Concern]:
-        if stale := [c for c in columns if c.behind > max(periods_per_year // 2, 1)]:
-            evidence = listed(f"{c.name} by {counted(c.behind, 'period')}" for c in stale)
-            text = f"The data ends well before the jump-off for {listed(c.name for c in stale)}."
-            yield Concern(
-                "warn", text, f"Behind: {evidence}.", "Update these series, or move the jump-off back."
-            )
-        if gappy := [c for c in columns if c.missing > self.max_missing and c not in stale]:
-            evidence = listed(f"{c.missing:.0%} of {c.name}" for c in gappy)
-            text = f"There are many gaps in {listed(c.name for c in gappy)}."
-            yield Concern("warn", text, f"Missing: {evidence}.", "Fill the gaps from the source.")
-        if drifting := [c.variable for c in columns if c.drifts]:
-            series = listed(f"{v.name} less {v.base}" if v.base else v.name for v in drifting)
-            yield Concern(
-                "warn",
-                f"There may be no fixed mean for {series}, as modelled.",
-                "Both tests of stationarity say so.",
-                "Model the changes, or confirm that the model does not pull them back to an old average.",
-            )
+    def _judge_columns(self, columns: list[ColumnQuality], context: Context) -> Iterator[Concern]:
+        late = max(context.periods_per_year // 2, 1)
+        stale = {c.name: f"{counted(c.behind, 'period')} behind" for c in columns if c.behind > late}
+        text, action = (
+            "The data ends well before the jump-off for {}.",
+            "Update it, or move the jump-off back.",
+        )
+        yield from about(stale, context.material, "warn", text, action)
+        gappy = {
+            c.name: f"{c.missing:.0%} missing"
+            for c in columns
+            if c.missing > self.max_missing and c.name not in stale
+        }
+        action = "Fill the gaps from the source."
+        yield from about(gappy, context.material, "warn", "There are many gaps in {}.", action)
+        drifting = {
+            c.name: "both tests of stationarity say so"
+            + f" of its spread over {c.variable.base}" * bool(c.variable.base)
+            for c in columns
+            if c.drifts
+        }
+        action = "Model the changes, or confirm that the model does not pull them back to an old average."
+        yield from about(
+            drifting, context.material, "warn", "There may be no fixed mean for {}, as modelled.", action
+        )
 
 
 def _outliers(extremes: list[Outlier]) -> Concern:
     """Only a remark: a crisis and a slip of the keyboard look alike to a test."""
+    largest = (
+        f"{o.variable} in {o.period} ({abs(o.score):.1f}, to a value of {o.value:g})" for o in extremes
+    )
     return Concern(
         "pass",
         f"The history has {counted(len(extremes), 'move')} of {OUTLIER_SCORE:g} or more standard deviations.",
-        f"The largest: {listed((f'{o.variable} in {o.period} ({o.value:g})' for o in extremes), limit=4)}.",
+        f"The largest, in standard deviations: {listed(largest, limit=4)}.",
         "Confirm against the source that they happened.",
     )

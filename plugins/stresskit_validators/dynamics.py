@@ -1,18 +1,20 @@
 """Whether single paths behave like an economy."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
-from stresskit.api import Booleans, Floats, counted, listed
+from stresskit.api import Booleans, Floats, counted
 from stresskit.api.validators import (
     Context,
+    NotOffered,
     Outcome,
     Replay,
+    ScenarioCase,
     Status,
-    Validator,
     correlate_columns,
     mean_of,
     quantiles_of,
@@ -22,7 +24,8 @@ from stresskit.api.validators import (
     threshold,
 )
 from stresskit.exhibits import Cell, Table
-from stresskit_validators.wording import Concern, conclude, rounded, variable_table
+from stresskit_validators.coherence import JudgesCoherence
+from stresskit_validators.wording import Concern, about, conclude, rounded, variable_table
 
 HISTORIES = 60
 MIN_ROWS = 40
@@ -35,24 +38,52 @@ EXTREME = 0.1
 @dataclass(frozen=True)
 class Feature:
     title: str
-    complaint: str
+    too_low: str
+    too_high: str
     is_size: bool = False
     """Sizes are compared as ratios, the rest as differences."""
     fails_above: float = 1.0
-    """The share of the variables that may be off before a warning becomes a failure."""
+    """The share of the material variables that may be off before a warning becomes a failure."""
 
 
 FEATURES = {
-    "centre": Feature("Centre", "The typical value is unlike history's for {}.", fails_above=0.5),
-    "spread": Feature("Spread", "Volatility is unlike history's for {}.", is_size=True, fails_above=0.5),
-    "tails": Feature("Tails", "Extreme moves are unlike history's for {}.", is_size=True),
-    "persistence": Feature("Persistence", "Persistence is unlike history's for {}.", fails_above=0.5),
-    "clustering": Feature(
-        "Volatility clustering", "Turbulence does not come in spells as in history, for {}."
+    "persistence": Feature(
+        "Persistence",
+        "The paths have lost history's persistence, for {}.",
+        "The paths have more persistence than history, for {}.",
+        fails_above=0.5,
     ),
-    "tail_dependence": Feature("Joint extremes", "Extremes do not coincide as in history, for {}."),
     "first_step": Feature(
-        "First step", "The paths jump at their start, for {}.", is_size=True, fails_above=0
+        "First step", "", "The paths jump at their start, for {}.", is_size=True, fails_above=0
+    ),
+    "centre": Feature(
+        "Centre",
+        "The typical value is below history's for {}.",
+        "The typical value is above history's for {}.",
+        fails_above=0.5,
+    ),
+    "spread": Feature(
+        "Spread",
+        "Volatility is lower than history's for {}.",
+        "Volatility is higher than history's for {}.",
+        is_size=True,
+        fails_above=0.5,
+    ),
+    "tails": Feature(
+        "Tails",
+        "Extreme moves are smaller than history's for {}.",
+        "Extreme moves are larger than history's for {}.",
+        is_size=True,
+    ),
+    "clustering": Feature(
+        "Volatility clustering",
+        "Turbulence does not come in spells as in history, for {}.",
+        "Turbulence comes in spells more than in history, for {}.",
+    ),
+    "tail_dependence": Feature(
+        "Joint extremes",
+        "Extremes coincide less than in history, for {}.",
+        "Extremes coincide more than in history, for {}.",
     ),
 }
 
@@ -66,7 +97,7 @@ class Gap:
     off: Booleans
 
 
-class DynamicsValidator(Validator):
+class DynamicsValidator(JudgesCoherence):
     title = "Dynamics"
     purpose = (
         "Do single paths behave like the economy: as volatile, as persistent, and with no jump at the start?"
@@ -77,8 +108,9 @@ class DynamicsValidator(Validator):
         "its persistence (autocorrelation); whether large moves follow large moves (volatility clustering); "
         "whether its extremes coincide with the other series' (tail dependence); and the size of the first "
         "step from the jump-off. A gap counts if it is both material and beyond the variation among the "
-        "redrawn histories. A jump at the start fails, as does the wrong centre, spread or persistence in "
-        "most variables. Other gaps warn."
+        "redrawn histories (null: the real history is one more of them). A jump at the start fails, as does "
+        "the wrong centre, spread or persistence in most material variables. Other gaps warn. The forecast "
+        "must also be possible and stable, and keep the history's identities, yield curves and seasons."
     )
     uses = ("forecast", "scenarios")
     challengers_too = False
@@ -110,20 +142,31 @@ class DynamicsValidator(Validator):
     )
 
     def check(self, context: Context, generator: str) -> Outcome:
-        played = replay(context, generator, HISTORIES)
+        incoherent: list[Concern] = []
+        with suppress(NotOffered):
+            incoherent += self.judge_coherence({"forecast": ScenarioCase.drawn(context, generator, None)})
+        try:
+            played = replay(context, generator, HISTORIES)
+        except NotOffered:
+            if not incoherent:
+                raise
+            return conclude("", incoherent, {}, [], context.material)
         measured = (~np.isnan(played.actual)).sum(axis=(0, 1)) >= MIN_ROWS
-        measured &= ~np.isnan(context.yardstick().spread)
+        measured &= ~np.isnan(context.scales().spread)
         if not measured.any():
-            summary = f"Too little history was redrawn to measure the dynamics. {played.note}"
-            return Outcome(status="inconclusive", summary=summary.strip())
+            text = "Too little history was redrawn to measure the dynamics."
+            evidence = played.note or f"It takes {MIN_ROWS} periods."
+            short = Concern("inconclusive", text, evidence, "Supply a longer history, or more vintages.")
+            return conclude("", [*incoherent, short], {}, [], context.material)
         names = np.array(played.variables)[measured].tolist()
-        gaps = self._gaps(Replay(names, played.actual[..., measured], played.simulated[..., measured]))
+        gaps = self._gaps(played.only(names))
         off = sum(int(gap.off.sum()) for gap in gaps.values())
         total = sum(int((~np.isnan(gap.actual)).sum()) for gap in gaps.values())
         scope = f"{total} features of {counted(len(names), 'variable')}"
         headline = f"The paths match history on {total - off} of {scope}."
         metrics = {f"{key}_variables_off": gap.off.sum() for key, gap in gaps.items()}
-        return conclude(headline, _judge(names, gaps), metrics, [_table(names, gaps, played.note)])
+        concerns = [*incoherent, *_judge(names, gaps, context.material)]
+        return conclude(headline, concerns, metrics, [_table(names, gaps, played.note)], context.material)
 
     def _gaps(self, played: Replay) -> dict[str, Gap]:
         low, centre, high = quantiles_of(_joined(played.actual), [0.16, 0.5, 0.84])
@@ -146,7 +189,7 @@ class DynamicsValidator(Validator):
             "tail_dependence": self.max_joint_extremes_gap,
             "first_step": np.log(self.max_first_step_ratio),
         }
-        chance = stdtrit(HISTORIES - 1, 1 - (1 - self.confidence) / (2 * len(played.variables)))
+        chance = stdtrit(len(played.simulated) - 1, 1 - (1 - self.confidence) / (2 * len(played.variables)))
         gaps = {}
         for key, feature in FEATURES.items():
             # A series that never moves has a size of 0, and is as far off as any.
@@ -193,23 +236,29 @@ def _shown(feature: Feature, gap: Gap) -> Floats:
     return ratio(gap.simulated, gap.actual) if feature.is_size else gap.simulated - gap.actual
 
 
-def _judge(names: list[str], gaps: dict[str, Gap]) -> Iterator[Concern]:
+def _judge(names: list[str], gaps: dict[str, Gap], material: list[str]) -> Iterator[Concern]:
+    is_material = np.isin(names, material)
+    persistence = gaps["persistence"]
+    # Paths without memory zigzag, which is not a second fault of their volatility.
+    forgetful = persistence.off & (persistence.simulated < persistence.actual)
     for key, feature in FEATURES.items():
         gap = gaps[key]
-        if off := np.flatnonzero(gap.off).tolist():
-            status: Status = "fail" if len(off) > feature.fails_above * len(names) else "warn"
-            if feature.is_size:
-                seen = [f"{names[i]} {_shown(feature, gap)[i]:.1f} times history's" for i in off]
-            else:
-                seen = [
-                    f"{names[i]} {gap.simulated[i]:.2f} against history's {gap.actual[i]:.2f}" for i in off
-                ]
-            yield Concern(
-                status,
-                feature.complaint.format(listed((names[i] for i in off), limit=4)),
-                f"{feature.title}: {listed(seen, limit=4)}.",
-                "Review any loss that depends on the shape of these variables' paths.",
-            )
+        higher = gap.simulated > gap.actual
+        off = gap.off & ~(
+            forgetful & (higher | (key != "spread")) & (key not in ("persistence", "first_step", "centre"))
+        )
+        status: Status = (
+            "fail" if off[is_material].sum() > feature.fails_above * is_material.sum() else "warn"
+        )
+        for text, side in ((feature.too_low, off & ~higher), (feature.too_high, off & higher)):
+            seen = {
+                names[i]: f"{_shown(feature, gap)[i]:.1f} times history's"
+                if feature.is_size
+                else f"{gap.simulated[i]:.2f} against history's {gap.actual[i]:.2f}"
+                for i in np.flatnonzero(side)
+            }
+            action = "Review any loss that depends on the shape of these variables' paths."
+            yield from about(seen, material, status, text, action)
 
 
 def _table(names: list[str], gaps: dict[str, Gap], note: str) -> Table:
@@ -225,4 +274,5 @@ def _table(names: list[str], gaps: dict[str, Gap], note: str) -> Table:
         np.sum([gap.off for gap in gaps.values()], axis=0),
         "× is the model's figure divided by history's; + or − is the model's less history's, in standard "
         f"deviations for the centre. * marks a gap that is material and beyond chance. {note}".strip(),
+        annex=not any(gap.off.any() for gap in gaps.values()),
     )

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
+from stresskit import StresskitError
 from stresskit.api import Variable, listed, unknown_name
 from stresskit.api.validators import (
     EXACT,
@@ -12,23 +14,40 @@ from stresskit.api.validators import (
     Context,
     Interval,
     Outcome,
+    ScenarioCase,
     ratio_interval,
+    seed_for,
     share_interval,
 )
+from stresskit_validators.comovement import Comovement
 from stresskit_validators.comparison import contest, lost_origins, own_backtest
 from stresskit_validators.contested import Contested, by_variable, standing
-from stresskit_validators.coverage import inside_band, min_coverage, too_narrow
+from stresskit_validators.coverage import inside_band, min_coverage, pooled, too_narrow
+from stresskit_validators.direction import (
+    SEVERE,
+    JudgesDirection,
+    Move,
+    count_wrong,
+    judge_moves,
+    moves_table,
+    unstressed,
+)
 from stresskit_validators.wording import Concern, conclude, span
 
+EXPANDED = "expanded"
+EXPANDED_PATHS = 300
 
-class ExpansionBacktest(Contested):
+
+class ExpansionBacktest(JudgesDirection, Contested):
     title = "Expansion backtest"
     purpose = "Given the true path of a few drivers, does the model fill in the other variables well?"
     method = (
         "At some of the backtest's origins, the drivers are fixed at the values that came, and the model, "
         "fitted on earlier data only, draws the other variables. These are scored by CRPS against a "
         "challenger that is given the same drivers, and against the model's own forecast without them. The "
-        "fixed values must come back exactly, and the 90% band must hold about 90% of the outcomes."
+        "fixed values must come back exactly, and the 90% band must hold about 90% of the outcomes. The "
+        "model is also given the unemployment and output of its severe scenario, and nothing else. The other "
+        "variables must then go the way that convention or this history expects in a downturn."
     )
     uses = ("expansion",)
     challengers_too = False
@@ -43,14 +62,14 @@ class ExpansionBacktest(Contested):
     def check_settings(self, context: Context) -> None:
         super().check_settings(context)
         for name in self.drivers:
-            if name not in context.yardstick().names:
-                raise unknown_name("driver in [validators.expansion]:", name, context.yardstick().names)
+            if name not in context.scales().names:
+                raise unknown_name("driver in [validators.expansion]:", name, context.scales().names)
 
     def check(self, context: Context, generator: str) -> Outcome:
         if not context.fitted(generator).holds_values:
             return Outcome(status="skipped", summary="The generator cannot hold values fixed.")
-        drivers = self._drivers(context.yardstick().variables)
-        if not 0 < len(drivers) < len(context.yardstick().names):
+        drivers = self._drivers(context.scales().variables)
+        if not 0 < len(drivers) < len(context.scales().names):
             return Outcome(status="skipped", summary="No variable is left to fill in beside the drivers.")
         per_refit = -(-self.origins // max(len(context.origins), 1))
         own = own_backtest(context, generator, drivers, per_refit)
@@ -61,8 +80,9 @@ class ExpansionBacktest(Contested):
         ratios = {name: field.ratio(name) for name in field.others}
         forecast = context.backtest(generator)
         free = forecast.crps[np.isin(forecast.rows, own.rows)]
-        gain = ratio_interval(own.crps, free, own.overlap, self.confidence)
-        coverage = share_interval(inside_band(own.pit), own.overlap, self.confidence)
+        judged = pooled(own, context.material)
+        gain = ratio_interval(own.crps[..., judged], free[..., judged], own.overlap, self.confidence)
+        coverage = share_interval(inside_band(own.pit[..., judged]), own.overlap, self.confidence)
         record = (
             f"Knowing the drivers {'cut' if gain.estimate < 1 else 'raised'} its error on the other "
             f"variables by {abs(gain.estimate - 1):.0%}, and its 90% band held {coverage.estimate:.0%} of "
@@ -78,9 +98,29 @@ class ExpansionBacktest(Contested):
         note = f"The drivers are {listed(drivers, limit=8)}."
         exhibits = [self.table("Expansion error against each challenger", field, ratios, note)]
         if ratios:
-            exhibits.append(by_variable("Expansion error by variable", field))
+            exhibits.append(
+                by_variable("Expansion error by variable", field).model_copy(update={"annex": True})
+            )
         concerns = [*self._judge_alone(own, gain, coverage), *self.judge(field, ratios)]
-        return conclude(f"{standing(field, ratios)} {record}", concerns, metrics, exhibits)
+        if moves := self._expanded_downturn(context, generator):
+            concerns += judge_moves({EXPANDED: moves}, context.material)
+            exhibits.append(moves_table(EXPANDED, moves, annex=True))
+            metrics["wrong_way"] = count_wrong([moves])
+        return conclude(f"{standing(field, ratios)} {record}", concerns, metrics, exhibits, context.material)
+
+    def _expanded_downturn(self, context: Context, generator: str) -> list[Move]:
+        """With no label to lean on, the other variables can only follow the given ones."""
+        try:
+            severe = ScenarioCase.drawn(context, generator, SEVERE)
+            given = pd.DataFrame(severe.median, severe.periods, severe.names).iloc[:, severe.labeller.drivers]
+            paths = context.fitted(generator).sample(
+                EXPANDED_PATHS, given=given, random_state=seed_for(context.seed, EXPANDED)
+            )
+        except StresskitError:
+            return []  # The test of the scenarios reports it.
+        case = ScenarioCase.of(context, generator, paths, SEVERE)
+        moves = self.moves(case, Comovement.of(case.adjusted), unstressed(context, generator))
+        return [move for move in moves if move.variable.name not in given and move.reading != "not stressed"]
 
     def _drivers(self, variables: Sequence[Variable]) -> list[str]:
         names = [variable.name for variable in variables]

@@ -48,9 +48,9 @@ class FedGuides(Validator):
         return self.check_scenario(case)
 
     def check_scenario(self, case: ScenarioCase) -> Outcome:
-        if (case.label or case.labeller.label(case.values, case.jump_off)[0]) != SEVERE:
+        if (case.label or case.by_rule) != SEVERE:
             return ONLY_SEVERE
-        book = self._book()
+        book, case = self._book(), case.adjusted
         if not (_economy(case) == book.economy if self.applies is None else self.applies):
             summary = f"The guides are for the {book.economy.upper()}, and the history is not marked as such."
             return Outcome(status="skipped", summary=summary)

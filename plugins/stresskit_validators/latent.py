@@ -10,10 +10,11 @@ import pandas as pd
 from scipy.special import logsumexp
 
 from stresskit.api import Floats, Integers
-from stresskit.api.validators import HasLatent, LatentCodes, Yardstick, mean_of, reorder, thinned
+from stresskit.api.validators import HasLatent, LatentCodes, Scales, mean_of, reorder, thinned
 
 SHUFFLES = 2
 MAX_CODES = 500
+MOST = 0.95
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ def kl_by_dimension(codes: LatentCodes) -> Floats:
     return mean_of((spread**2 + mean**2 - 1) / 2 - np.log(spread), axis=0)
 
 
+def dimensions_in_use(kl: Floats) -> int:
+    """How many dimensions, taken from the largest, hold `MOST` of the divergence."""
+    return int(np.searchsorted(np.sort(kl)[::-1].cumsum(), MOST * kl.sum())) + bool(kl.sum() > 0)
+
+
 def activity(codes: LatentCodes) -> Floats:
     """How much each dimension's mean varies between windows (Burda, Grosse and Salakhutdinov, 2016)."""
     means = pd.DataFrame(standardised(codes)[0])
@@ -55,12 +61,12 @@ def mutual_information(codes: LatentCodes, rng: np.random.Generator) -> float:
 
 
 def shuffle(
-    model: HasLatent, history: pd.DataFrame, names: list[str], yardstick: Yardstick, rng: np.random.Generator
+    model: HasLatent, history: pd.DataFrame, names: list[str], scales: Scales, rng: np.random.Generator
 ) -> Shuffle:
     """Give each window the code of one that has its label and does not overlap it."""
     codes = model.encode(history)
     mean, spread = standardised(codes)
-    own_output = yardstick.link(reorder(model.reconstruct(history, codes.mean), names, yardstick.names))
+    own_output = scales.link(reorder(model.reconstruct(history, codes.mean), names, scales.names))
     horizon = own_output.shape[1]
     rows, groups = history.index.get_indexer(codes.jump_offs), _groups(codes)
     eligible = (groups[:, None] == groups) & (np.abs(rows[:, None] - rows) >= horizon)
@@ -75,10 +81,8 @@ def shuffle(
     noise = rng.standard_normal(mean.shape)
     donors = [np.argmax(eligible * rng.random(eligible.shape), axis=1) for _ in range(SHUFFLES)]
     gain = fit(mean + spread * noise) - np.mean([fit(mean[d] + spread[d] * noise) for d in donors], axis=0)
-    output = yardstick.link(
-        reorder(model.reconstruct(history, code(mean[donors[0]])), names, yardstick.names)
-    )
-    change = mean_of(np.abs(output - own_output) / yardstick.step_scale[:horizon], axis=(1, 2))
+    output = scales.link(reorder(model.reconstruct(history, code(mean[donors[0]])), names, scales.names))
+    change = mean_of(np.abs(output - own_output) / scales.step_scale[:horizon], axis=(1, 2))
     has_donor = eligible.any(axis=1)
     return Shuffle(*(pd.Series(values, codes.jump_offs).where(has_donor) for values in (gain, change)))
 

@@ -32,9 +32,16 @@ def _code_chart(codes: LatentCodes) -> Chart:
         title="What the latent code holds",
         panels=[
             Panel(title="KL divergence by dimension", x_label="Largest first", y_label="Nats", series=[bars]),
-            Panel(title="The windows' codes, in their two main directions", series=points),
+            Panel(
+                title="The windows' codes",
+                x_label="First principal component",
+                y_label="Second",
+                series=points,
+            ),
         ],
-        note="A dimension with no divergence is unused.",
+        note=f"The first {latent.dimensions_in_use(kl)} of the {len(kl)} dimensions hold "
+        f"{latent.MOST:.0%} of the divergence, and any others are all but unused.",
+        annex=True,
     )
 
 
@@ -46,18 +53,18 @@ def _priors(codes: LatentCodes) -> Table:
     width = {name: np.exp(codes.prior_log_var[labels == name].mean(axis=0) / 2) for name in names}
     return Table(
         title="Where the model places each scenario's codes",
-        columns=["Label", "Windows", "Distance", "Width"],
+        columns=["Label", "Distance", "Width"],
         rows=[
             [
                 _label(name),
-                int(count),
                 rounded(np.linalg.norm((centre[name] - centre[usual]) / width[usual])),
                 rounded(np.mean(width[name] / width[usual])),
             ]
-            for name, count in zip(names, counts, strict=True)
+            for name in names
         ],
         note=f"The prior of each label that the history has, measured from that of {_label(usual)} in its "
         "standard deviations. A stress is expected to lie further out and to be wider.",
+        annex=True,
     )
 
 
@@ -71,10 +78,13 @@ def _training_chart(curves: pd.DataFrame) -> Iterator[Chart]:
     titles = {"reconstruction": "Reconstruction term", "kl": "KL divergence", "beta": "Weight on the KL term"}
     panels = [
         Panel(
-            title=title, x_label="Epoch", series=[Series(name="Training", x=epochs, y=numbers(shown[name]))]
+            title=title,
+            x_label="Epoch",
+            y_label="Weight" if name == "beta" else "Nats",
+            series=[Series(name="Training", x=epochs, y=numbers(shown[name]))],
         )
         for name, title in titles.items()
         if name in shown and len(shown) > 1
     ]
     if panels:
-        yield Chart(title="Training curves", panels=panels)
+        yield Chart(title="Training curves", panels=panels, annex=True)

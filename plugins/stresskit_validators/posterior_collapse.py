@@ -44,10 +44,10 @@ class PosteriorCollapse(Validator):
     method = (
         "Each window of history is decoded twice: with its own code, and with that of another window that "
         "has the same label and does not overlap it. A model that uses its code explains the window better "
-        "with its own. This is measured for the final fit, and for the backtest's refits on windows that "
-        "they never saw. The KL divergence, active dimensions and mutual information show what the code "
-        "holds. They cannot earn a pass, because training can inflate them while the decoder ignores the "
-        "code."
+        "with its own (null: in half of the windows). This is measured for the final fit, and for the "
+        "backtest's refits on windows that they never saw. The KL divergence, active dimensions and mutual "
+        "information show what the code holds. They cannot earn a pass, because training can inflate them "
+        "while the decoder ignores the code."
     )
     section = "soundness"
     uses = ("forecast", "scenarios", "expansion")
@@ -87,6 +87,7 @@ class PosteriorCollapse(Validator):
             "kl": kl.sum(),
             "latent_size": len(kl),
             "active_units": active,
+            "dimensions_in_use": latent.dimensions_in_use(kl),
             "mutual_information": latent.mutual_information(codes, rng),
             "gain_in_sample": seen["gain"].median(),
             "gain_held_out": unseen["gain"].median(),
@@ -95,8 +96,8 @@ class PosteriorCollapse(Validator):
             "output_change_held_out": unseen["change"].mean(),
         }
         holds = (
-            f"{active} of the code's {len(kl)} dimensions are active. Its KL divergence is {kl.sum():.1f} "
-            f"nats, and its mutual information with the window {metrics['mutual_information']:.1f}."
+            f"The code's KL divergence is {kl.sum():.1f} nats, and its mutual information with the window "
+            f"{metrics['mutual_information']:.1f}."
         )
         table = Table(
             title="What changes when a window is given another's code",
@@ -113,7 +114,12 @@ class PosteriorCollapse(Validator):
             ],
             note=f"The change in output is a share of the variables' usual moves. {holds}",
         )
-        headline = f"{active} of the code's {len(kl)} dimensions are active."
+        headline = (
+            f"It takes {latent.dimensions_in_use(kl)} of the code's {len(kl)} dimensions to hold "
+            f"{latent.MOST:.0%} of what it encodes."
+            if active
+            else "The code encodes next to nothing."
+        )
         if len(unseen):
             headline += (
                 f" In {wins.estimate:.0%} of the windows that the model never saw, their own code fitted "
@@ -156,7 +162,7 @@ def _shuffle(
     """The gain and the change of each window, by the row of its jump-off."""
     assert isinstance(model, HasLatent)
     names = [variable.name for variable in model.variables_]
-    found = latent.shuffle(model, history, names, context.yardstick(), rng)
+    found = latent.shuffle(model, history, names, context.scales(), rng)
     table = pd.DataFrame({"gain": found.gain, "change": found.change})
     return table.set_axis(history.index.get_indexer(table.index)).dropna(subset="gain")
 

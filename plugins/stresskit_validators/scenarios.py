@@ -6,16 +6,25 @@ from itertools import pairwise
 
 import numpy as np
 
-from stresskit import StresskitError
-from stresskit.api import listed, spoken
-from stresskit.api.validators import Context, Outcome, ScenarioCase, Support, Validator, threshold
+from stresskit import Paths, StresskitError
+from stresskit.api import counted, listed, spoken
+from stresskit.api.validators import Context, NotOffered, Outcome, ScenarioCase, Support, threshold
 from stresskit.exhibits import Cell, Exhibit, Table
-from stresskit_validators import coherence
+from stresskit_validators.coherence import JudgesCoherence
+from stresskit_validators.comovement import Comovement
 from stresskit_validators.designed import fastest_moves, judge_label, judge_speed
+from stresskit_validators.direction import (
+    SEVERE,
+    JudgesDirection,
+    Move,
+    count_wrong,
+    judge_moves,
+    moves_table,
+    unstressed,
+)
 from stresskit_validators.wording import Concern, conclude, percent, rounded
 
-BY_SEVERITY = ("baseline", "adverse", "severely_adverse")
-SEVERE = BY_SEVERITY[-1]
+BY_SEVERITY = ("baseline", "adverse", SEVERE)
 SEVERITY_COLUMNS = {
     "unemployment": "Rise in unemployment, points",
     "output": "Fall in output, %",
@@ -32,18 +41,20 @@ class Fidelity:
     before_selection: float
 
 
-class Scenarios(Validator):
+class Scenarios(JudgesDirection, JudgesCoherence):
     title = "Scenario fidelity and coherence"
     purpose = (
         "Is each scenario what its name says, are they ordered by severity, and do they make economic sense?"
     )
     method = (
         "Every path is labelled by the rule that labels history, and must match the name under which it was "
-        "drawn. Stress must start on time, and grow from baseline to adverse to severely adverse. In a "
-        "severe scenario, output, asset prices and short rates should fall, and unemployment, spreads and "
-        "volatility rise. Lending rates should stay above government yields, and nominal and real growth "
-        "should agree with inflation. A table made elsewhere follows its author's idea of severity, so it "
-        "fails on its label only if a stress holds no downturn, or a baseline a severe one."
+        "drawn. Stress must start on time, and grow from baseline to adverse to severely adverse. In every "
+        "downturn, designed ones included, each variable must move the way that economic convention expects, "
+        "or else the way that it has moved with downturns in this history (null: no correlation). Neither "
+        "source depends on the model. Paths must be possible and stable, and keep the history's identities, "
+        "order of borrowing costs, range of yield curves and seasons. A table made elsewhere follows its "
+        "author's idea of severity, so it fails on its label only if a stress holds no downturn, or a "
+        "baseline a severe one."
     )
     section = "scenarios"
     uses = ("scenarios",)
@@ -55,9 +66,6 @@ class Scenarios(Validator):
         ge=0,
         le=1,
     )
-    max_inflation_gap: float = threshold(
-        3.0, "In points. Over three years, price indices seldom differ by more than 2 points a year.", gt=0
-    )
     max_move: float = threshold(
         5.0,
         "For a table made elsewhere, as a multiple of the largest one-period move in history. Supervisors' "
@@ -67,75 +75,92 @@ class Scenarios(Validator):
 
     def check(self, context: Context, generator: str) -> Outcome:
         support = context.fitted(generator).scenarios_
-        if not support:
-            summary = "The model has no named scenarios, since no variable measures unemployment or output."
-            return Outcome(status="skipped", summary=summary)
-        cases, concerns = {}, []
-        for name in support:
+        cases, concerns, absent = {}, [], "The model has no named scenarios."
+        designed = [name for name in context.designed if name != "forecast" and generator == context.subject]
+        for name in dict.fromkeys([*support, *designed]):
             try:
                 cases[name] = ScenarioCase.drawn(context, generator, name)
+            except NotOffered as reason:
+                absent = str(reason)
             except StresskitError as refusal:
                 text = f"The model cannot produce the {spoken(name)} scenario."
                 concerns.append(
                     Concern("fail", text, str(refusal), "Take this scenario from another source.")
                 )
-        fidelity = {
-            name: _fidelity(
-                case, context.paths(generator, name).diagnostics.get("share_meeting_rule", np.nan)
-            )
-            for name, case in cases.items()
-            if name in case.labeller.scenarios
-        }
-        concerns += [*self._judge_fidelity(fidelity, support), *_judge_order(cases), *_judge_support(support)]
-        for case in cases.values():
-            concerns += coherence.judge_spreads(case, self.max_inflation_gap)
+        if not cases and not concerns:
+            labels = context.labeller()
+            return Outcome(status="skipped", summary=absent if labels.available else labels.sources())
+        ruled = {name: case for name, case in cases.items() if name in case.labeller.scenarios}
+        if context.offering(generator).fitted_here:
+            fidelity = {
+                name: _fidelity(case, context.designed.get(name) or context.paths(generator, name))
+                for name, case in ruled.items()
+            }
+            concerns += self._judge_fidelity(fidelity, support)
+        else:
+            fidelity = {name: _fidelity(case, None) for name, case in ruled.items()}
+            concerns += [concern for case in ruled.values() for concern in judge_label(case)]
+        concerns += [*_judge_order(ruled), *_judge_support(support)]
+        concerns += self.judge_coherence({spoken(name): case for name, case in cases.items()})
+        moves = self._moves(cases, unstressed(context, generator))
+        concerns += judge_moves({spoken(name): each for name, each in moves.items()}, context.material)
         exhibits: list[Exhibit] = [_fidelity_table(cases, fidelity)] if cases else []
-        if SEVERE in cases and (moves := coherence.moves(cases[SEVERE])):
-            concerns += coherence.judge_moves(moves)
-            exhibits.append(coherence.moves_table(moves))
+        exhibits += [moves_table(name, each, annex=name != SEVERE) for name, each in moves.items()]
         metrics = {
             f"{measure}_{name}": share
             for name, shares in fidelity.items()
             for measure, share in vars(shares).items()
         }
-        if not fidelity:
-            text = "No scenario could be tested against a rule."
+        metrics["wrong_way"] = count_wrong(moves.values())
+        if fidelity and not context.offering(generator).fitted_here:
+            agree = sum(name == case.by_rule for name, case in ruled.items())
+            headline = f"The label rule agrees with {agree} of the model's {counted(len(ruled), 'label')}."
+        elif fidelity:
+            least = min(shares.meets_rule for shares in fidelity.values())
+            share = "All" if least == 1 else f"At least {np.floor(100 * least):.0f}%"
+            headline = f"{share} of each scenario's paths meet its rule."
+        else:
+            headline, text = "", "No scenario could be tested against a rule."
             concerns.append(Concern("inconclusive", text, context.labeller().describe(), "Review the paths."))
-            return conclude("", concerns, metrics, exhibits)
-        least = min(shares.meets_rule for shares in fidelity.values())
-        share = "All" if least == 1 else f"At least {np.floor(100 * least):.0f}%"
-        return conclude(f"{share} of each scenario's paths meet its rule.", concerns, metrics, exhibits)
+        return conclude(headline, concerns, metrics, exhibits, context.material)
 
     def check_scenario(self, case: ScenarioCase) -> Outcome:
-        fastest = fastest_moves(case)
+        name, material = spoken(case.label) or "given", case.material_names
+        fastest = fastest_moves(case.adjusted)
+        moves = self.moves(case, Comovement.of(case.adjusted))
         concerns = [
-            *judge_speed(fastest, self.max_move),
-            *coherence.judge_spreads(case, self.max_inflation_gap),
+            *judge_moves({name: moves}, material),
+            *judge_speed(fastest, self.max_move, material),
+            *self.judge_coherence({name: case}),
         ]
-        metrics = {"fastest_move": max(fastest.values(), default=np.nan)}
+        metrics = {"fastest_move": max(fastest.values(), default=np.nan), "wrong_way": count_wrong([moves])}
+        exhibits: list[Exhibit] = [moves_table(name, moves)] if moves else []
         if np.isnan(case.values[..., case.labeller.drivers]).all():
             text = "The severity cannot be measured."
             concerns.append(Concern("inconclusive", text, "It lacks unemployment and output.", "Add either."))
-            return conclude("", concerns, metrics, [])
-        label = str(case.labeller.label(case.values, case.jump_off)[0])
-        mislabelled = list(judge_label(case, label))
+            return conclude("", concerns, metrics, exhibits, material)
+        mislabelled = list(judge_label(case))
         columns, figures = _severity(case)
-        row: list[Cell] = [spoken(case.label) or "none", spoken(label), *figures]
-        exhibits: list[Exhibit] = [
-            Table(
-                title="Severity",
-                columns=["Its label", "By the rule", *columns],
-                rows=[row],
-                note=case.labeller.describe(),
-            )
-        ]
-        if (case.label or label) == SEVERE and (moves := coherence.moves(case)):
-            concerns += coherence.judge_moves(moves)
-            exhibits.append(coherence.moves_table(moves))
+        severity = Table(
+            title="Severity",
+            columns=["Its label", "By the rule", *columns],
+            rows=[[spoken(case.label) or "none", spoken(case.by_rule), *figures]],
+            note=case.labeller.describe(),
+        )
         found = case.measures()
-        metrics |= {"unemployment_rise": found.unemployment_rise[0], "output_fall": found.output_fall[0]}
-        headline = "" if mislabelled else f"By the label rule, the scenario is {spoken(label)}."
-        return conclude(headline, [*mislabelled, *concerns], metrics, exhibits)
+        metrics |= {
+            "unemployment_rise": np.median(found.unemployment_rise),
+            "output_fall": np.median(found.output_fall),
+        }
+        headline = "" if mislabelled else f"By the label rule, the scenario is {spoken(case.by_rule)}."
+        return conclude(headline, [*mislabelled, *concerns], metrics, [severity, *exhibits], material)
+
+    def _moves(self, cases: dict[str, ScenarioCase], reference: ScenarioCase | None) -> dict[str, list[Move]]:
+        """Of the scenarios that are downturns."""
+        pasts = {tuple(case.names): case for case in cases.values()}
+        past = {names: Comovement.of(case.adjusted) for names, case in pasts.items()}
+        found = {name: self.moves(case, past[tuple(case.names)], reference) for name, case in cases.items()}
+        return {name: moves for name, moves in found.items() if moves}
 
     def _judge_fidelity(
         self, fidelity: dict[str, Fidelity], support: dict[str, Support]
@@ -151,18 +176,24 @@ class Scenarios(Validator):
             elif shares.starts_in_time < self.min_fidelity:
                 evidence = f"It starts on time in {shares.starts_in_time:.0%} of the paths."
                 yield Concern("warn", f"The {spoken(name)} stress often starts late.", evidence, action)
-            elif shares.before_selection < 1 - self.min_fidelity:
-                evidence = f"Before selection, {percent(shares.before_selection)} of its paths met the rule."
-                text = f"The {spoken(name)} scenario comes from selecting paths more than from the model."
-                yield Concern(
-                    "pass", text, evidence, "Expect its paths to lie just beyond the rule's threshold."
-                )
+        selected = {
+            spoken(name): f"{percent(shares.before_selection)} for {spoken(name)}"
+            for name, shares in fidelity.items()
+            if shares.before_selection < 1 - self.min_fidelity <= shares.meets_rule
+        }
+        if selected:
+            yield Concern(
+                "pass",
+                f"The {listed(selected)} paths come from selection more than from the model.",
+                f"The share that met the rule before selection was {listed(selected.values())}.",
+                "Expect the paths to lie just beyond the rule's threshold.",
+            )
 
 
-def _fidelity(case: ScenarioCase, before_selection: float) -> Fidelity:
-    labels = case.labeller.label(case.values, case.jump_off)
+def _fidelity(case: ScenarioCase, paths: Paths | None) -> Fidelity:
     in_time = np.nan if case.label == "baseline" else np.mean(case.measures().onset >= 1)
-    return Fidelity(float(np.mean(labels == case.label)), float(in_time), before_selection)
+    before_selection = paths.diagnostics.get("share_meeting_rule", np.nan) if paths else np.nan
+    return Fidelity(case.labels.count(case.label) / len(case.labels), float(in_time), before_selection)
 
 
 def _judge_order(cases: dict[str, ScenarioCase]) -> Iterator[Concern]:
@@ -181,10 +212,11 @@ def _judge_order(cases: dict[str, ScenarioCase]) -> Iterator[Concern]:
 def _judge_support(support: dict[str, Support]) -> Iterator[Concern]:
     if extrapolated := [spoken(name) for name, evidence in support.items() if evidence.extrapolated]:
         yield Concern(
-            "warn",
+            "pass",
             f"The {listed(extrapolated)} paths are extrapolated: the model had no example to learn from.",
             "Neither the history nor the library holds such an episode.",
             "Have an economist review the paths, or add published scenarios as a library.",
+            restricts=True,
         )
 
 

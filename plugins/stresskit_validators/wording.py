@@ -126,6 +126,13 @@ def span(interval: Interval, form: str = ".2f") -> str:
     return f"{interval.low:{form}} to {interval.high:{form}}"
 
 
+def with_interval(share: Interval, form: str = ".0%") -> str | None:
+    """Such as "88% (84% to 91%)"."""
+    if math.isnan(share.estimate):
+        return None
+    return f"{share.estimate:{form}}" + f" ({span(share, form)})" * (not math.isnan(share.low))
+
+
 def in_units(variable: Variable, change: float) -> tuple[float, str]:
     """One of `Scales.changes` as people state it, with its unit."""
     if moves_in_percent(variable):

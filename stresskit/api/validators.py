@@ -3,8 +3,10 @@
 from stresskit.data.growth import log_change
 from stresskit.data.history import as_period
 from stresskit.data.inference.names import read_names
+from stresskit.data.labels import Measures
 from stresskit.data.library import Library
 from stresskit.data.quality import OUTLIER_SCORE, Outlier, outliers
+from stresskit.data.runaway import runaways
 from stresskit.evaluation.attempts import Arrays, answer_of, seed_for
 from stresskit.evaluation.cases import ScenarioCase
 from stresskit.evaluation.context import Context, Fit
@@ -12,7 +14,7 @@ from stresskit.evaluation.intervals import Interval, ratio_interval, share_inter
 from stresskit.evaluation.replay import Replay, replay
 from stresskit.evaluation.results import Finding, Outcome, Status
 from stresskit.evaluation.rolling import EXACT, Backtest
-from stresskit.evaluation.scales import Scales, moves_in_percent
+from stresskit.evaluation.scales import Scales, moves_in_percent, reorder
 from stresskit.evaluation.scores import squared_distances
 from stresskit.evaluation.statistics import (
     correlate_columns,
@@ -23,16 +25,18 @@ from stresskit.evaluation.statistics import (
     ratio,
     thinned,
 )
+from stresskit.evaluation.summaries import SHORTFALL_LEVEL
 from stresskit.evaluation.validator import Validator, threshold
 from stresskit.evaluation.verdicts import WORST_FIRST
-from stresskit.evaluation.yardstick import Yardstick, reorder
 from stresskit.generators.outside import distinct_sample
 from stresskit.generators.protocols import HasLatent, HasNetwork, LatentCodes, NotOffered
+from stresskit.generators.satellites.ladders import rating_ladders, yield_curves
 from stresskit.generators.support import Support
 
 __all__ = [
     "EXACT",
     "OUTLIER_SCORE",
+    "SHORTFALL_LEVEL",
     "WORST_FIRST",
     "Arrays",
     "Backtest",
@@ -44,6 +48,7 @@ __all__ = [
     "Interval",
     "LatentCodes",
     "Library",
+    "Measures",
     "NotOffered",
     "Outcome",
     "Outlier",
@@ -53,7 +58,6 @@ __all__ = [
     "Status",
     "Support",
     "Validator",
-    "Yardstick",
     "answer_of",
     "as_period",
     "correlate_columns",
@@ -65,15 +69,18 @@ __all__ = [
     "outliers",
     "quantiles_of",
     "ranks",
+    "rating_ladders",
     "ratio",
     "ratio_interval",
     "read_names",
     "reorder",
     "replay",
+    "runaways",
     "seed_for",
     "share_interval",
     "squared_distances",
     "standard_error",
     "thinned",
     "threshold",
+    "yield_curves",
 ]

@@ -116,7 +116,7 @@ class ScenarioCase:
         """The same scenario and history without their seasons."""
         if not any(variable.seasonal for variable in self.variables):
             return self
-        seasons = self.seasons or SeasonalFactors.fit(self.history, self.variables)
+        seasons = self._seasons
         index = pd.PeriodIndex(self.history.index)
         history = pd.DataFrame(
             seasons.adjusted(self.history.to_numpy(float), index, self.names), index, self.names
@@ -126,6 +126,15 @@ class ScenarioCase:
         )
         vars(adjusted)["adjusted"] = adjusted
         return adjusted
+
+    @property
+    def lacking_seasons(self) -> list[str]:
+        """The variables that have seasons in the history, and plainly none here."""
+        return self._seasons.lacking(self.values, self.periods, self.names)
+
+    @cached_property
+    def _seasons(self) -> SeasonalFactors:
+        return self.seasons or SeasonalFactors.fit(self.history, self.variables)
 
     def link(self, values: Floats) -> Floats:
         """Values `(..., variables)` with indices and prices as 100·log. Those that have none become NaN."""
@@ -157,7 +166,7 @@ class ScenarioCase:
         return max(sorted(set(self.labels)), key=self.labels.count)
 
     def misses(self, identity: Identity, values: Floats) -> Floats:
-        """By how much `values` `(n, steps, variables)` miss an identity: `(n, steps)`, in its variable's units."""
+        """By how much paths `(n, steps, variables)` miss an identity: `(n, steps)`."""
         origin = self._origin
         columns = origin.columns(values)
         with np.errstate(all="ignore"):

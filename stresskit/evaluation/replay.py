@@ -35,7 +35,7 @@ LEAD_IN = 2
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    """Stationary series. A cell that either side lacks is NaN on both."""
+    """Stationary series without seasons. A cell that either side lacks is NaN on both."""
 
     variables: list[str]
     actual: Floats
@@ -44,6 +44,10 @@ class Replay:
     """(n, windows, steps, variables)"""
     note: str = ""
     """Which windows the generator could not redraw, and why."""
+
+    def only(self, names: list[str]) -> Replay:
+        actual, simulated = (reorder(side, self.variables, names) for side in (self.actual, self.simulated))
+        return Replay(names, actual, simulated, self.note)
 
     def shared_with(self, other: Replay) -> Replay:
         """The cells that another generator's replay of the same windows has too."""
@@ -97,6 +101,11 @@ def _replay(context: Context, name: str, n: int, out_of_sample: bool) -> Replay:
             n = min(n, int(answer["fewest"]))
     came = values[np.array(origins, int)[:, None] + np.arange(1 - LEAD_IN, horizon + 1)]
     drawn[:, :, :LEAD_IN] = came[:, :LEAD_IN]
+    for window, origin in enumerate(origins):
+        periods = history.index[origin + 1 - LEAD_IN : origin + 1 + horizon]
+        came[window], drawn[:, window] = (
+            scales.adjusted(v, periods) for v in (came[window], drawn[:, window])
+        )
     note = (
         f"The model could not redraw {len(refusals)} of {len(origins)} windows. {refusals[-1]}"
         if refusals

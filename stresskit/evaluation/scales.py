@@ -29,6 +29,7 @@ class Scales:
         self.names = [variable.name for variable in self.variables]
         self.periods_per_year = periods_per_year(training.index)
         self.coordinates = Coordinates(self.variables)
+        self.left_out = understood.inference.left_out
         self.identities = understood.identities
         self.seasons = SeasonalFactors.fit(understood.history, self.variables)
         self.history = self.seasons.adjusted_table(understood.history)

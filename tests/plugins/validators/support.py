@@ -1,5 +1,6 @@
 from benchmarks.known_economy import simulate
 from stresskit import registry
+from stresskit.api.validators import NotOffered, Outcome
 from stresskit.evaluation.context import Context
 from stresskit.evaluation.schedule import Schedule
 from stresskit.evaluation.validator import Validator, result_of
@@ -21,7 +22,10 @@ def validator(name, **settings):
 def validate(name, context, **settings):
     """Unlike a run, this lets a crash through."""
     chosen = validator(name, **settings)
-    outcome = chosen.check(context, context.subject)
+    try:
+        outcome = chosen.check(context, context.subject)
+    except NotOffered as reason:
+        outcome = Outcome(status="skipped", summary=str(reason))
     return result_of(name, chosen, context.subject, lambda: outcome)
 
 

@@ -2,12 +2,20 @@
 
 import pytest
 
-from benchmarks.known_economy import FLAWS, true_process
-from benchmarks.size_and_power import SETTINGS, one_history, print_tables
+from benchmarks.known_economy import FLAWS, VARIABLES, simulate, true_process
+from benchmarks.size_and_power import STUDIES, table
+from benchmarks.subtle_flaws import Honest, subtle_flaws
 from stresskit import registry
 from stresskit.evaluation.verdicts import verdicts
 from tests.plugins.validators.support import context_of, findings, validate
 
+SETTINGS = {
+    "backtest": {"challengers": ["var"]},
+    "expansion": {"challengers": ["var"]},
+    "leakage": {"references": ["var"]},
+    "scenario_backtest": {"origins": 10},
+}
+HISTORY = simulate(200, seed=0)
 COMPLAINTS = {
     "collapsed latent": "collapsed",
     "latent ignored, KL high": "collapsed",
@@ -27,8 +35,12 @@ COMPLAINTS = {
 
 def test_the_true_process_passes_every_test_and_every_use():
     context = context_of(true_process())
-    results = [validate(name, context, **SETTINGS.get(name, {})) for name in registry.built_in("validator")]
-    assert {r.validator: r.status for r in results if r.status != "pass"} == {"fed_guides": "skipped"}
+    results = [
+        validate(name, context, **SETTINGS.get(name, {}))
+        for name in registry.built_in("validator")
+        if name != "assumptions"
+    ]
+    assert {r.validator: r.status for r in results if r.counts_as != "pass"} == {"fed_guides": "skipped"}
     assert {verdict.status for verdict in verdicts(results, "model").uses.values()} == {"pass"}
     assert all(r.purpose and r.method and r.thresholds for r in results)
 
@@ -54,8 +66,27 @@ def test_a_validator_is_not_set_off_by_another_s_flaw(flaw, name):
     assert validate(name, context_of(FLAWS[flaw][0])).status == "pass"
 
 
-def test_the_benchmark_of_their_rates_runs(capsys):
-    answers = one_history(quarters=40, seed=0)
-    print_tables([answers])
-    assert "error" not in answers.values()
-    assert "| backtest | 0% | 0% | 100% | 0% | 0% |" in capsys.readouterr().out
+@pytest.mark.parametrize("flaw", subtle_flaws(HISTORY))
+def test_a_flaw_of_modest_size_is_failed_and_named_on_fifty_years(flaw):
+    generator, name, words = subtle_flaws(HISTORY)[flaw]
+    result = validate(name, context_of(generator, HISTORY), **SETTINGS.get(name, {}))
+    assert result.status == "fail"
+    assert words in result.findings[0].text
+
+
+def test_without_its_flaw_the_same_model_passes():
+    context = context_of(Honest(variables=VARIABLES), HISTORY)
+    assert {validate(name, context).status for name in ("calibration", "tails", "dynamics", "scenarios")} == {
+        "pass"
+    }
+
+
+def test_lost_persistence_is_not_also_blamed_on_volatility():
+    result = validate("dynamics", context_of(subtle_flaws(HISTORY)["no persistence"][0], HISTORY))
+    assert len(result.findings) == 1
+
+
+def test_the_benchmark_of_their_rates_runs():
+    answers = STUDIES["true"](simulate(24, seed=0), seed=0)
+    assert ["error"] not in answers.values()
+    assert "| overall | 0 | 0 | 1 | 0 | 0 |" in table([answers])

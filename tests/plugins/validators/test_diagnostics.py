@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from benchmarks.known_economy import FLAWS, MEAN, VARIABLES, TrueProcess, WithLa
 from stresskit import make_generator, registry
 from stresskit.data.library import Library, Scenario
 from stresskit.evaluation.schedule import Schedule
+from stresskit.evaluation.verdicts import verdicts
 from stresskit.generators.protocols import LatentCodes
 from stresskit_validators import latent
 from tests.plugins.validators.support import QUICK, context_of, findings, validate
@@ -136,13 +138,13 @@ def test_data_quality_names_each_fault(us_history):
     history.iloc[-1, -1], history.iloc[20, 0] = 1, 95
     generator = make_generator("ar", variables={"Trend": {"kind": "level", "transform": "none"}})
     result = validate("data_quality", context_of(generator, history))
-    assert result.status == "warn"
+    assert (result.status, verdicts([result], "model").overall.status) == ("warn", "pass")
     for fault in (
-        "Real consumption growth by 6 periods",
-        "20% of Real investment growth",
+        "Real consumption growth: 6 periods behind",
+        "Real investment growth: 20% missing",
         "no fixed mean for Trend",
         "Too short to be modelled: Stub",
-        "Real GDP growth in 1964Q2 (95)",
+        "in standard deviations: Real GDP growth in 1964Q2 (2",
     ):
         assert fault in findings(result)
     assert (
@@ -165,8 +167,15 @@ def awkward_histories(us):
 @pytest.mark.parametrize("kind", ["ragged", "tiny", "single", "annual, no labels"])
 def test_awkward_data_gives_a_result_that_can_be_read(us_history, kind):
     context = context_of(make_generator("bvar"), awkward_histories(us_history)[kind], QUICK)
-    settings = {"backtest": {"challengers": ["ar"]}, "expansion": {"origins": 4}, "stability": {"seeds": 1}}
-    for name in registry.built_in("validator"):
+    settings = {
+        "backtest": {"challengers": ["ar"]},
+        "leakage": {"references": ["ar"]},
+        "expansion": {"origins": 4},
+        "scenario_backtest": {"origins": 2},
+        "stability": {"seeds": 1},
+    }
+    for name in set(registry.built_in("validator")) - {"assumptions"}:
         result = validate(name, context, **settings.get(name, {}))
         assert result.summary.endswith(".")
-        assert "nan" not in result.model_dump_json(include={"summary", "findings", "exhibits"}), name
+        shown = result.model_dump_json(include={"summary", "findings", "exhibits"})
+        assert not re.search(r"\b(nan|inf)\b", shown), name

@@ -51,9 +51,12 @@ def test_a_coherent_severe_table_passes():
 @pytest.mark.parametrize(
     ("change", "status", "complaint"),
     [
-        ({"Dow": 1300}, "warn", "does not move equities"),
-        ({"Dow": 1300, "House": 250, "month": 6, "BBB": 2.5}, "fail", "does not move equities"),
-        ({"BBB": 1.0}, "warn", "BBB corporate yield falls below 10-year Treasury yield"),
+        ({"Dow": 1000}, "warn", "moves Dow Jones Total Stock Market Index (Level) less than"),
+        ({"Dow": 1300}, "fail", "moves Dow Jones Total Stock Market Index (Level) clearly the wrong way"),
+        ({"month": 6}, "warn", "moves 3-month Treasury rate the wrong way"),
+        ({"BBB": 1.0}, "fail", "BBB corporate yield: it falls below 10-year Treasury yield"),
+        ({"year": 5.0, "BBB": 10.5}, "warn", "yield curve takes a shape unlike any in history"),
+        ({"Real GDP": -120}, "fail", "impossible values"),
         ({"Nominal GDP": 3.0}, "warn", "do not agree with inflation"),
         ({"Unemployment": 5.6, "Real GDP": 1.0, "Nominal GDP": 2.5}, "warn", "the rule makes it adverse"),
         ({"Unemployment": 4.2, "Real GDP": 1.0, "Nominal GDP": 2.5}, "fail", "the rule makes it baseline"),
@@ -69,7 +72,7 @@ def test_each_incoherence_is_named(change, status, complaint):
 def test_rates_may_rise_against_high_inflation():
     outcome = validator("scenarios").check_scenario(severe_case(CPI=9, month=7))
     assert "Inflation averages" in findings(outcome)
-    assert "short rates" not in findings(outcome)
+    assert "wrong way" not in findings(outcome)
 
 
 def test_a_slipped_decimal_point_fails():
@@ -97,10 +100,11 @@ def test_an_overlaid_sample_is_the_one_that_is_judged():
     assert validate("scenarios", context).metrics["meets_rule_severely_adverse"] == 0
 
 
-def test_an_extrapolated_scenario_is_a_reservation(us_history):
+def test_an_extrapolated_scenario_limits_its_use_and_is_no_fault(us_history):
     result = validate("scenarios", context_of(make_generator("var"), us_history.loc[:"2007Q4"]))
     (finding,) = (finding for finding in result.findings if "extrapolated" in finding.text)
-    assert (finding.severity, finding.text.split(" paths")[0]) == ("medium", "The severely adverse")
+    assert (finding.restricts, finding.text.split(" paths")[0]) == (True, "The severely adverse")
+    assert result.status == "pass"
 
 
 def test_the_guides_are_read_from_the_jump_off():
