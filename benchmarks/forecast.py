@@ -38,23 +38,30 @@ def geometric_mean(ratios: Floats | list[float]) -> float:
     return float(np.exp(np.log(ratios).mean()))
 
 
-def rolling(contender: Contender, data: Dataset, seed: int = 0) -> Scores:
+def rolling(contender: Contender, data: Dataset, seed: int = 0, every: int = 1) -> Scores:
+    """From each origin, or one in `every`. The refits fall on the same dates either way."""
     history = data.history
-    outcomes = data.link(np.vstack([history, np.full((HORIZON, history.shape[1]), np.nan)]))
+    outcomes = np.vstack([history, np.full((HORIZON, history.shape[1]), np.nan)])
     first = list(history.index).index(pd.Period(data.first_origin))
-    crps, covered, seconds = [], [], 0.0
-    for origin in range(first, len(history) - 1):
-        known, began = history.iloc[: origin + 1], time.perf_counter()
-        if (origin - first) % data.refit_every == 0:
-            contender.fit(known)
-        paths = contender.sample(known, data.paths, 1000 * seed + origin)
-        seconds += time.perf_counter() - began
-        paths, actual = data.link(paths), outcomes[origin + 1 :][:HORIZON]
+    cases, fitted, began = [], None, time.perf_counter()
+    for origin in range(first, len(history) - 1, every):
+        if (last := origin - (origin - first) % data.refit_every) != fitted:
+            contender.fit(history.iloc[: (fitted := last) + 1])
+        paths = contender.sample(history.iloc[: origin + 1], data.paths, 1000 * seed + origin)
+        cases.append((paths, outcomes[origin + 1 :][:HORIZON]))
+    return scored(data, cases, time.perf_counter() - began)
+
+
+def scored(data: Dataset, cases: list[tuple[Floats, Floats]], seconds: float = 0) -> Scores:
+    """Of paths beside their outcomes, both in published units."""
+    crps, covered = np.empty((2, len(cases), HORIZON, data.history.shape[1]))
+    for i, case in enumerate(cases):
+        paths, actual = map(data.link, case)
         assert np.isfinite(paths).all(), "A path that cannot be scored must not drop out of the average."
         low, high = np.quantile(paths, [0.05, 0.95], axis=0)
-        crps.append(fair_crps(paths, actual))
-        covered.append(np.where(np.isnan(actual), np.nan, (low <= actual) & (actual <= high)))
-    return Scores(np.array(crps), np.array(covered), seconds)
+        crps[i] = fair_crps(paths, actual)
+        covered[i] = np.where(np.isnan(actual), np.nan, (low <= actual) & (actual <= high))
+    return Scores(crps, covered, seconds)
 
 
 def peers(data: Dataset) -> dict[str, Scores]:

@@ -1,6 +1,7 @@
 """The models that stresskit is measured against. They share no modelling code with it."""
 
-from typing import Any, Protocol, Self
+from functools import cache
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,24 @@ from benchmarks.datasets import HORIZON, Dataset
 from stresskit.arrays import Floats
 
 
-class Contender(Protocol):
-    def fit(self, history: pd.DataFrame) -> Self: ...
+class Contender:
+    def fit(self, history: pd.DataFrame) -> Self:
+        return self
 
     def sample(self, history: pd.DataFrame, n: int, seed: int) -> Floats:
         """Paths `(n, 13, D)` in published units, from the last row of `history`."""
-        ...
+        raise NotImplementedError
+
+    def expand(self, history: pd.DataFrame, given: pd.DataFrame, n: int, seed: int) -> Floats:
+        """A model that cannot hold values is told nothing."""
+        return self.sample(history, n, seed)
+
+    def severe(self, history: pd.DataFrame, n: int, seed: int) -> Floats:
+        """A model without scenarios gives its forecast."""
+        return self.sample(history, n, seed)
 
 
-class Product:
+class Product(Contender):
     def __init__(self, name: str = "cvae", seed: int = 0, **settings: Any) -> None:
         self.generator = stresskit.make_generator(name, horizon=HORIZON, random_state=seed, **settings)
 
@@ -30,8 +40,14 @@ class Product:
     def sample(self, history: pd.DataFrame, n: int, seed: int) -> Floats:
         return self.generator.sample(n, history=history, random_state=seed).values
 
+    def expand(self, history: pd.DataFrame, given: pd.DataFrame, n: int, seed: int) -> Floats:
+        return self.generator.sample(n, history=history, given=given, random_state=seed).values
 
-class _Stationary:
+    def severe(self, history: pd.DataFrame, n: int, seed: int) -> Floats:
+        return self.generator.sample(n, "severely_adverse", history=history, random_state=seed).values
+
+
+class _Stationary(Contender):
     def __init__(self, data: Dataset) -> None:
         self.data = data
 
@@ -80,7 +96,7 @@ class ResampledAR(_Stationary):
         return self.published(paths, history)
 
 
-class BankOfEngland:
+class BankOfEngland(Contender):
     """The `bvar` package: conjugate prior, 2 lags, levels, optimised hyperparameters, COVID dummies."""
 
     def __init__(self, data: Dataset) -> None:
@@ -103,6 +119,10 @@ class BankOfEngland:
         self.draw_coefficients(history, n, seed)
         return self.forecast(n)
 
+    def expand(self, history: pd.DataFrame, given: pd.DataFrame, n: int, seed: int) -> Floats:
+        following = pd.period_range(history.index[-1] + 1, periods=HORIZON)
+        return self.draw_coefficients(history, n, seed).forecast(n, given.reindex(following))
+
     def draw_coefficients(self, history: pd.DataFrame, n: int, seed: int) -> Self:
         self.model.sample(self._levels(history), N_draws=n, progressbar=False, random_state=seed)
         return self
@@ -118,3 +138,28 @@ class BankOfEngland:
     def _levels(self, history: pd.DataFrame) -> pd.DataFrame:
         complete = history.dropna()
         return pd.DataFrame(self.data.link(complete.to_numpy()), complete.index, complete.columns)
+
+
+class Chronos(Contender):
+    """Chronos-2, given an economy's variables together, as they are scored.
+
+    It gives quantiles for each cell, not paths, and the score needs no more.
+    """
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+
+    def sample(self, history: pd.DataFrame, n: int, seed: int) -> Floats:
+        pipeline = _chronos()
+        context = self.data.link(history.to_numpy()).T[None].astype(np.float32)
+        quantiles = np.sort(pipeline.predict(context, prediction_length=HORIZON)[0].numpy(), axis=1)
+        levels = np.random.default_rng(seed).random(n)
+        paths = np.apply_along_axis(lambda cell: np.interp(levels, pipeline.quantiles, cell), 1, quantiles)
+        return self.data.unlink(paths.transpose(1, 2, 0))
+
+
+@cache
+def _chronos() -> Any:
+    from chronos import Chronos2Pipeline
+
+    return Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")
