@@ -114,7 +114,7 @@ def from_text(path: Path, encoding: str | None = None, dated: bool = True) -> Sh
     if text.lstrip().startswith(("<!", "<html", "<HTML", "<?xml", "{", "[{")):
         raise StresskitError(f"{path} is not a table: it is a web page or JSON. Save it as CSV or Excel.")
     try:
-        delimiter = _delimiter(text[:50_000]) if dated else _delimiter_of_header(text)
+        delimiter = _delimiter(text) if dated else _delimiter_of_header(text)
         check_size(text.count(delimiter), str(path))
         rows, misquoted = _records(text, delimiter)
     except csv.Error as error:
@@ -146,7 +146,8 @@ def _records(text: str, delimiter: str) -> tuple[list[tuple[int, Sequence[str]]]
 
 def _delimiter(text: str) -> str:
     """The first that sets dates apart. The comma comes last, since it also occurs within numbers."""
-    seen = {delimiter: _dates_seen(text, delimiter) for delimiter in _DELIMITERS}
+    starts = [line[:1000] for line in islice(io.StringIO(text, newline=None), 200)]
+    seen = {delimiter: _dates_seen(starts, delimiter) for delimiter in _DELIMITERS}
     most = max(seen.values())
     return next(delimiter for delimiter, count in seen.items() if count >= max(min(most, 3), most / 10))
 
@@ -156,8 +157,8 @@ def _delimiter_of_header(text: str) -> str:
     return next((delimiter for delimiter in _DELIMITERS if delimiter in header), ";")
 
 
-def _dates_seen(text: str, delimiter: str) -> int:
-    lines = csv.reader(islice(io.StringIO(text, newline=None), 200), delimiter=delimiter)
+def _dates_seen(starts: list[str], delimiter: str) -> int:
+    lines = (next(csv.reader([start], delimiter=delimiter)) for start in starts)
     cells = (cell.strip(' "') for line in lines if len(line) > 1 for cell in line[:30])
     return sum(bool(re.fullmatch(r"\d{4,8}(\.\d+)?", cell) or spelling(cell)) for cell in cells)
 
