@@ -2,16 +2,22 @@
 
 import errno
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from stresskit.cache import Cache
+from stresskit.evaluation.attempts import Arrays
 from stresskit.evaluation.verdicts import verdicts
 from stresskit.files import explaining_write_errors, move
 from stresskit.generators.base import Generator
 from stresskit.generators.protocols import CanSave
 from stresskit.runs.document.build import build_document
+from stresskit.runs.document.model import NumberedFigure
 from stresskit.runs.document.reporter import Reporter
 from stresskit.runs.folder import RunFolder, files_under
 from stresskit.runs.manifest import Manifest
@@ -31,12 +37,13 @@ def publish(
     inputs_folder: Path,
     suite: dict[str, Any] | None = None,
     workers: Workers | None = None,
+    cache: Cache | None = None,
 ) -> Manifest:
     """Write and commit. A plugin that crashes while writing is named in the manifest's `errors`."""
     errors = list(record.errors)
     with explaining_write_errors(folder.path):
         _write_evidence(record, folder.draft)
-        writers = _plugins_writers(record, reporters)
+        writers = _plugins_writers(record, reporters, workers or Workers(), cache or Cache())
         for owner, write in (workers or Workers()).track(writers.items(), "Writing", len(writers)):
             try:
                 _write_apart(write, folder)
@@ -69,7 +76,7 @@ def _write_evidence(record: RunRecord, draft: Path) -> None:
 
 
 def _plugins_writers(
-    record: RunRecord, reporters: Mapping[str, Reporter]
+    record: RunRecord, reporters: Mapping[str, Reporter], workers: Workers, cache: Cache
 ) -> dict[str, Callable[[Path], object]]:
     def save(fitted: Generator, key: str, folder: Path) -> None:
         model_file(folder, key).parent.mkdir()
@@ -82,8 +89,29 @@ def _plugins_writers(
     }
     if reporters:
         document = build_document(record)
+        _draw_figures(document.figures, workers, cache)
         writers |= {f"reporter {name!r}": partial(r.write, document) for name, r in reporters.items()}
     return writers
+
+
+def _draw_figures(figures: Sequence[NumberedFigure], workers: Workers, cache: Cache) -> None:
+    """Ahead of the reporters, in parallel and through the cache. One that fails is theirs to report."""
+    keys = {figure.number: cache.key("figure", figure.exhibit.model_dump_json()) for figure in figures}
+    stored = {number: cache.read_arrays(key) for number, key in keys.items()}
+    missing = [figure for figure in figures if stored[figure.number] is None]
+    for figure, drawn in zip(missing, workers.each(_drawn, missing, "Drawing"), strict=True):
+        if drawn is not None:
+            cache.write_arrays(keys[figure.number], drawn)
+            stored[figure.number] = drawn
+    for figure in figures:
+        if (found := stored[figure.number]) is not None:
+            vars(figure)["svg"] = found["svg"].tobytes().decode()
+
+
+def _drawn(figure: NumberedFigure) -> Arrays | None:
+    with suppress(Exception):
+        return {"svg": np.frombuffer(figure.svg.encode(), np.uint8)}
+    return None
 
 
 def _write_apart(write: Callable[[Path], object], folder: RunFolder) -> None:
