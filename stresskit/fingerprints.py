@@ -7,18 +7,25 @@ import os
 import platform
 import sys
 import time
-from collections.abc import Iterable, Mapping
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
+from functools import cache, lru_cache, wraps
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any
+from pickle import PicklingError
+from typing import Any, ParamSpec, TypeVar
 
+import joblib
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
 from stresskit import _IMPORTED_AT
 from stresskit.files import file_hash
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+_REMEMBERED = 16
 
 
 class Unrepeatable(TypeError):
@@ -28,6 +35,24 @@ class Unrepeatable(TypeError):
 def fingerprint(*parts: object) -> str:
     """The SHA-256 of tables, arrays, settings, libraries, unfitted generators and plain values."""
     return _sha256(json.dumps(_plain(parts)).encode())
+
+
+def once_for_same_content(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+    """Remember a pure function's latest answers, since a run's generators all prepare the same tables."""
+    answers: dict[str, Answer] = {}
+
+    @wraps(function)
+    def remembering(*arguments: Arguments.args, **options: Arguments.kwargs) -> Answer:
+        try:
+            key = joblib.hash((arguments, options))
+        except PicklingError:
+            return function(*arguments, **options)
+        answer = answers[key] = answers.pop(key, None) or function(*arguments, **options)
+        for oldest in list(answers)[:-_REMEMBERED]:
+            answers.pop(oldest, None)
+        return deepcopy(answer)
+
+    return remembering
 
 
 def files_at(paths: Iterable[Path]) -> list[Path]:

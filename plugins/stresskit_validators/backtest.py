@@ -95,6 +95,10 @@ class RollingBacktest(Contested):
                 )
         return conclude(headline, concerns, metrics, exhibits)
 
+    def check_settings(self, context: Context) -> None:
+        for name in self._rivals(context, context.subject):
+            context.unfitted(name)
+
     def _rivals(self, context: Context, generator: str) -> list[str]:
         is_set = "challengers" in self.model_fields_set
         in_run = context.keys if context.challengers_named or not self.challengers else [context.subject]

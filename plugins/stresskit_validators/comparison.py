@@ -20,6 +20,7 @@ class Contest:
     confidence: float
     material: Booleans
     """(variables,) those that the ratios cover."""
+    periods_per_year: int
 
     def scores(self, first: Backtest, second: Backtest) -> tuple[Floats, Floats]:
         """Their CRPS. Unless both give a sample, it is that of each central forecast: its absolute error."""
@@ -39,6 +40,13 @@ class Contest:
         if own.ndim > 1:
             own = np.where(self.material if cells is None else self.material & cells, own, np.nan)
         return ratio_interval(own, other, self.own.overlap_with(rival), self.confidence)
+
+    def first_year(self, challenger: str) -> Interval:
+        """The CRPS ratio up to a year ahead. Those forecasts overlap less, so its interval is narrower."""
+        rival, steps = self.others[challenger], min(self.periods_per_year, self.own.crps.shape[1])
+        own, other = (scores[:, :steps, self.material] for scores in self.scores(self.own, rival))
+        overlap = self.own.overlap_with(rival) * steps / self.own.crps.shape[1]
+        return ratio_interval(own, other, max(overlap, 1), self.confidence)
 
     def ratios_along(self, challenger: str, axis: int) -> list[float]:
         """The CRPS ratio for each step (axis 1) or each variable (axis 2), material or not."""
@@ -97,7 +105,8 @@ def contest(
         else:
             others[name] = other
     material = np.isin(own.variables, context.material) & ~np.isnan(own.crps).all(axis=(0, 1))
-    return Contest(own, others, absent, confidence, material if material.any() else ~material)
+    covered = material if material.any() else ~material
+    return Contest(own, others, absent, confidence, covered, context.periods_per_year)
 
 
 def first_problem(problems: Mapping[str, str]) -> str:

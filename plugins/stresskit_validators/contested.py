@@ -34,8 +34,9 @@ class Contested(Validator):
     challengers: tuple[str, ...]
     tolerance: float = threshold(
         0.10,
-        "An error 10% above a challenger's is taken as material. The model fails if it is clearly worse and "
-        "by more than this, and passes only if so large a shortfall can be ruled out.",
+        "An error 10% above a challenger's is taken as material. The model fails if it is clearly worse "
+        "and by more than this, and passes only if so large a shortfall can be ruled out: over the whole "
+        "horizon, or in the first year while it is level over the whole.",
         gt=0,
     )
     tie: float = threshold(
@@ -47,12 +48,14 @@ class Contested(Validator):
         for name in self.challengers:
             context.unfitted(name)
 
-    def reading(self, ratio: Interval) -> str:
+    def reading(self, ratio: Interval, first_year: Interval | None = None) -> str:
         behind = ratio.estimate > 1 + self.tie
         if behind and ratio.low > 1:
             return "much worse" if ratio.estimate > 1 + self.tolerance else "worse"
         if not ratio.high < 1 + self.tolerance:
-            return "undecided"
+            # The first year can settle what the whole horizon only suggests.
+            is_level = first_year and first_year.high < 1 + self.tolerance and ratio.high > 0 and not behind
+            return "level, surely so in the first year" if is_level else "undecided"
         if behind:
             return "behind, within chance"
         return "better" if ratio.high < 1 else "at least level"
@@ -61,8 +64,9 @@ class Contested(Validator):
         if not ratios and not field.absent:
             text = "Accuracy is known only by comparison."
             yield Concern("inconclusive", text, "No challenger was named.", "Name at least one challenger.")
+        readings = {name: self.reading(ratio, field.first_year(name)) for name, ratio in ratios.items()}
         for reading, (status, text, action) in _CONCERNS.items():
-            if alike := {name: ratio for name, ratio in ratios.items() if self.reading(ratio) == reading}:
+            if alike := {name: ratio for name, ratio in ratios.items() if readings[name] == reading}:
                 yield Concern(status, text.format(listed(alike)), evidence(alike), action)
         for name, reason in field.absent.items():
             action = "Give the challenger more history or fewer variables, or name another."
@@ -81,7 +85,13 @@ class Contested(Validator):
     def table(self, title: str, field: Contest, ratios: Mapping[str, Interval], note: str) -> Table:
         columns = ["Challenger", "CRPS ratio", f"{self.confidence:.0%} interval", "Origins", "The model is"]
         rows: list[list[Cell]] = [
-            [name, rounded(ratio.estimate), span(ratio), field.shared_origins(name), self.reading(ratio)]
+            [
+                name,
+                rounded(ratio.estimate),
+                span(ratio),
+                field.shared_origins(name),
+                self.reading(ratio, field.first_year(name)),
+            ]
             for name, ratio in ratios.items()
         ]
         rows += [[name, None, None, 0, "not compared"] for name in field.absent]

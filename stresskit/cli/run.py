@@ -72,7 +72,7 @@ def _conclude(finished: Run, strict: bool) -> Exit:
     for error in finished.errors:
         note(f"Plugin error: {error}")
     if finished.reused:
-        say(f"Fits and backtest pieces reused from earlier runs: {finished.reused}.")
+        say(f"Fits, forecasts and results reused from earlier runs: {finished.reused}.")
     report = "report.html" if "report.html" in finished.manifest.outputs else "results.json"
     say(f"Wrote {len(finished.manifest.outputs) + 1} files. Start with {finished.folder / report}")
     if finished.errors:

@@ -14,6 +14,10 @@ Failure = StresskitError | PluginError
 """A refusal, which the user can put right, or a crash."""
 
 
+class OutOfMemory(StresskitError):
+    pass
+
+
 def attempt(action: str, work: Callable[[], Answer]) -> Answer | Failure:
     """The answer of `work`, or the error that it raised."""
     try:
@@ -21,7 +25,7 @@ def attempt(action: str, work: Callable[[], Answer]) -> Answer | Failure:
     except (StresskitError, PluginError) as error:
         return error
     except MemoryError:
-        return StresskitError(
+        return OutOfMemory(
             f"Memory ran out while {action}. Use fewer paths or variables, or a shorter horizon."
         )
     except Exception as error:

@@ -11,18 +11,20 @@ import pandas as pd
 from sklearn.base import clone
 
 from stresskit import registry
+from stresskit.arrays import Floats
 from stresskit.cache import Cache
 from stresskit.data.history import as_history, periods_per_year
 from stresskit.data.labels import Episode, Labeller, LabelRule
 from stresskit.data.library import Library
-from stresskit.errors import StresskitError, unknown_name
-from stresskit.evaluation.attempts import Arrays, Failure, answer_of, attempt, seed_for_paths
+from stresskit.errors import PluginError, StresskitError, unknown_name
+from stresskit.evaluation.attempts import Arrays, Failure, OutOfMemory, answer_of, attempt, seed_for_paths
 from stresskit.evaluation.rolling import Backtest, Piece, join
 from stresskit.evaluation.scales import Scales
 from stresskit.evaluation.schedule import Schedule
 from stresskit.generators import checks
+from stresskit.generators.narrowing import WIDEST, narrowed_overrides, tested_variables
 from stresskit.generators.outside import OutsideGenerator, distinct_sample
-from stresskit.generators.protocols import NotOffered, Offering
+from stresskit.generators.protocols import NotOffered, Offering, RunsCode
 from stresskit.workers import Workers
 
 if TYPE_CHECKING:
@@ -98,6 +100,10 @@ class Context:
         self.periods_per_year = periods_per_year(self.history.index)
         self.designed: dict[str, Paths] = {}
         """What the run's design hands on, by name, with its overlays. `paths` stays the generator's own."""
+        self.cache_keys: list[str] = []
+        """Those of the fits and tasks that were asked for, in order."""
+        self.had_mishap = False
+        """Whether something failed that might not fail again, so that later results should not be kept."""
         self._material = None if material is None else tuple(material)
         for name in material or ():
             if name not in self.history:
@@ -105,6 +111,7 @@ class Context:
         self._unfitted = {key: self._seeded(generator) for key, generator in generators.items()}
         self._fits: dict[Fit, Generator | Failure] = {}
         self._paths: dict[tuple[str, str | None], Paths | Failure] = {}
+        self._replaced: dict[tuple[str, str | None], Floats] = {}
         self._scales: dict[int | None, Scales | Failure] = {}
         self._remembered: dict[object, Any] = {}
         self.horizon = checks.horizon(self._unfitted[self.subject].horizon, self.periods_per_year)
@@ -151,7 +158,7 @@ class Context:
         for fit in dict.fromkeys(wanted):
             if fit not in self._fits:
                 task = self._training(fit)
-                key = self.cache.key("fit", *task)
+                key = self._noted(self.cache.key("fit", *task))
                 if (stored := self.cache.read_model(key)) is None:
                     pending[fit] = task, key
                 else:
@@ -159,6 +166,7 @@ class Context:
         answers = self.workers.each(_fit, [task for task, _ in pending.values()], "Fitting")
         for (fit, (_, key)), answer in zip(pending.items(), answers, strict=True):
             self._fits[fit] = answer
+            self.had_mishap |= isinstance(answer, PluginError | OutOfMemory)
             if not isinstance(answer, Exception):
                 self.cache.write_model(key, answer)
         return [self._fits[fit] for fit in wanted]
@@ -189,14 +197,13 @@ class Context:
         return answer_of(self._paths[name, scenario])
 
     def replace_paths(self, name: str, scenario: str | None, paths: Paths) -> None:
-        """Take `paths` for the generator's own sample, such as one that was drawn elsewhere."""
+        """Take `paths` for the generator's own sample, such as one that was drawn on a wider table."""
         self._paths[name, scenario] = paths
+        self._replaced[name, scenario] = paths.values[:1]
 
     def scales(self, last: int | None = None) -> Scales:
         """The scales that the history gives up to row `last`. They are the same for every generator."""
         return answer_of(self._scales_to(last))
-
-    yardstick = scales
 
     def labeller(self) -> Labeller:
         """The label rule of the generator under validation, on the variables of the scales."""
@@ -250,12 +257,12 @@ class Context:
 
         `description` says what the tasks do, as in "backtesting cvae".
         """
-        keys = [self._key(fit, task) for fit, task in jobs]
+        keys = [self._noted(self._key(fit, task)) for fit, task in jobs]
         found: dict[int, Arrays | Failure] = {}
         for number, key in enumerate(keys):
             if (stored := self.cache.read_arrays(key)) is not None:
                 found[number] = stored
-                self.cache.keep(self.cache.key("fit", *self._training(jobs[number][0])))
+                self.cache.keep(self._noted(self.cache.key("fit", *self._training(jobs[number][0]))))
         missing = [number for number in range(len(jobs)) if number not in found]
         work = {}
         for number, generator in zip(missing, self.fit_all(jobs[n][0] for n in missing), strict=True):
@@ -273,15 +280,67 @@ class Context:
         )
         for number, answer in zip(work, answers, strict=True):
             found[number] = answer
-            if not isinstance(answer, Exception):
+            if self._is_mishap(answer, jobs[number][0].generator):
+                self.had_mishap = True
+            elif not isinstance(answer, Exception):
                 self.cache.write_arrays(keys[number], answer)
         return [found[number] for number in range(len(jobs))]
+
+    @cached_property
+    def key(self) -> str | None:
+        """The cache's key for all that a validator's result can depend on, once `designed` is set."""
+        designed = {name: (p.values, p.variables, p.diagnostics) for name, p in self.designed.items()}
+        settings = self.seed, self.n_paths, self.schedule, sorted(self.schedule.model_fields_set)
+        generators = self._unfitted, [self._witness(name) for name in self.keys], self.challengers_named
+        data = self.history, self.held_out, self.library, self._material, self._replaced
+        return self.cache.key(data, generators, designed, settings)
 
     def remembered(self, key: object, make: Callable[[], Any]) -> Any:
         """What `make` returns, made once in a run for each `key`."""
         if key not in self._remembered:
             self._remembered[key] = make()
         return self._remembered[key]
+
+    def narrowed(self) -> Context:
+        """The context in which to test: this one, unless the table has hundreds of satellites."""
+        fitted = self.fit_all([Fit(self.subject)])[0] if self.history.shape[1] > WIDEST else None
+        # A program may need any column.
+        if fitted is None or isinstance(fitted, Exception) or any(map(self._is_program, self.keys)):
+            return self
+        structure = fitted.structure_
+        names = tested_variables(structure, self._material or ())
+        if len(names) == len(structure.variables):
+            return self
+        generators = {key: clone(self._unfitted[key]) for key in self.keys}
+        for generator in generators.values():
+            generator.set_params(variables=narrowed_overrides(generator.variables, names, structure))
+        return Context(
+            structure.history[names],
+            generators,
+            held_out=None if self.held_out is None else self.held_out.reindex(columns=names),
+            library=self.library,
+            seed=self.seed,
+            n_paths=self.n_paths,
+            schedule=self.schedule,
+            material=self.material,
+            challengers_named=self.challengers_named,
+            workers=self.workers,
+            cache=self.cache,
+        )
+
+    def _noted(self, key: str | None) -> str | None:
+        self.cache_keys += [key] if key else []
+        return key
+
+    def _is_mishap(self, answer: Arrays | Failure, name: str) -> bool:
+        """A crash, a lack of memory, or any refusal of a program, which may only have run out of time."""
+        if isinstance(answer, Exception):
+            return isinstance(answer, PluginError | OutOfMemory) or self._is_program(name)
+        reasons = (array for key, array in answer.items() if array.dtype.kind == "U" and key != "not_offered")
+        return self._is_program(name) and any((texts != "").any() for texts in reasons)
+
+    def _is_program(self, name: str) -> bool:
+        return isinstance(self.unfitted(name), RunsCode)
 
     def _is_outside(self, name: str) -> bool:
         return isinstance(self.unfitted(name), OutsideGenerator)
@@ -314,12 +373,13 @@ class Context:
         return generator, rows, self.library.known_at(rows.index[-1])
 
     def _key(self, fit: Fit, task: Task) -> str | None:
-        parts: list[object] = [*self._training(fit), self._unfitted[self.subject].variables, task]
-        if self._is_outside(fit.generator):
-            # A program may read files that nobody declared. What it writes today shows if they have changed.
-            (fitted,) = self.fit_all([fit])
-            parts.append(fitted.witness_ if isinstance(fitted, OutsideGenerator) else None)
-        return self.cache.key("task", *parts)
+        overrides = self._unfitted[self.subject].variables
+        return self.cache.key("task", *self._training(fit), overrides, task, self._witness(fit.generator))
+
+    def _witness(self, name: str) -> Floats | None:
+        """A program may read files that nobody declared. What it writes today shows if they have changed."""
+        fitted = self.fit_all([Fit(name)])[0] if self._is_outside(name) else None
+        return fitted.witness_ if isinstance(fitted, OutsideGenerator) else None
 
     def _rows_to(self, last: int | None) -> pd.DataFrame:
         return self.history if last is None else self.history.iloc[: last + 1]

@@ -16,6 +16,7 @@ from stresskit.errors import PluginError, StresskitError
 from stresskit.evaluation import scores
 from stresskit.evaluation.attempts import Arrays, Failure, seed_for
 from stresskit.evaluation.scales import Scales, reorder
+from stresskit.evaluation.statistics import thinned
 from stresskit.evaluation.summaries import summarise
 from stresskit.generators.outside import distinct_sample
 from stresskit.generators.protocols import NotOffered
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 BY_CELL = ("crps", "tail_crps", "pit", "lower", "median", "upper", "centre", "outcome", "error")
 EXACT = 1e-3
 """A value is exact if it is off by no more than this share of its usual move."""
+ENERGY_PATHS = 200
+"""The energy score is fair at any number of paths, and its cost grows with their square."""
 BY_ORIGIN = ("energy", "variogram", "given_error", "sizes")
 
 
@@ -240,7 +243,8 @@ def _joint_scores(samples: Floats, outcome: Floats) -> Arrays:
     pairs = pairs[:, known[pairs].all(axis=0)]
     if not pairs.size or np.isnan(flat[0, known]).any():
         return {}
+    some = thinned(np.arange(len(flat)), ENERGY_PATHS)
     return {
-        "energy": np.array(scores.energy_score(flat[:, known], happened[known]) / np.sqrt(known.sum())),
+        "energy": np.array(scores.energy_score(flat[some][:, known], happened[known]) / np.sqrt(known.sum())),
         "variogram": np.array(scores.variogram_score(flat, happened, pairs)),
     }

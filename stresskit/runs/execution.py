@@ -1,6 +1,6 @@
 """Fits, samples and validates a suite's generators. Nothing here writes a file, the cache apart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from stresskit.cache import Cache
@@ -10,14 +10,16 @@ from stresskit.errors import BadSetting, PluginError, StresskitError, unknown_na
 from stresskit.evaluation.attempts import answer_of, attempt
 from stresskit.evaluation.context import Context, Fit
 from stresskit.evaluation.results import Outcome, Result
-from stresskit.evaluation.validator import planned_checks, result_of, run_validator
+from stresskit.evaluation.validator import planned_checks, result_of
 from stresskit.expressions.derivation import understand
 from stresskit.generators.base import Generator
+from stresskit.generators.narrowing import WIDEST
 from stresskit.generators.paths import FORECAST
 from stresskit.generators.protocols import NotOffered
 from stresskit.limits import MAX_CELLS_IN_A_RUN
 from stresskit.registry import PluginKind, installed
 from stresskit.runs.attributions import attributions
+from stresskit.runs.cached_results import cached_result
 from stresskit.runs.inputs import Inputs
 from stresskit.runs.provenance import input_hashes, provenance
 from stresskit.runs.record import GeneratorRecord, RunRecord
@@ -44,13 +46,15 @@ def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> Run
         workers=workers,
         cache=cache,
     )
-    _refuse_too_many_paths(suite, context)
-    checks = planned_checks(suite.validators, context)
-    generators = _fit_and_sample(suite, context)
+    context.n_paths = _affordable_paths(suite, context)
+    tested = context.narrowed()
+    checks = planned_checks(suite.validators, tested)
+    generators = _fit_and_sample(suite, context, tested)
     # Before the validators, so that a mistake in [design] shows without the wait for the backtests.
     design, errors = _design(suite, context, generators)
+    tested.designed = context.designed = dict(design.samples) if design else {}
     results = [
-        _check(name, suite, context, generators[key])
+        _check(name, suite, context if suite.validators[name].section == "data" else tested, generators[key])
         for name, key in workers.track(checks, "Validating", len(checks))
     ]
     hashes |= input_hashes(design.sources if design else (), suite.folder)
@@ -63,7 +67,7 @@ def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> Run
         held_out=inputs.held_out,
         variables=inference.variables,
         left_out=inference.left_out,
-        data_notes=[*inputs.notes, *inference.notes, *rescaled],
+        data_notes=[*inputs.notes, *inference.notes, *rescaled, *_width_notes(suite, context, tested)],
         library=library,
         generators=generators,
         not_run=[name for name in installed().plugins["validator"] if name not in suite.validators],
@@ -79,25 +83,52 @@ def execute(suite: Suite, inputs: Inputs, workers: Workers, cache: Cache) -> Run
     )
 
 
-def _refuse_too_many_paths(suite: Suite, context: Context) -> None:
-    samples = len(context.keys) * (1 + len(SCENARIOS if suite.run.scenarios is None else suite.run.scenarios))
-    most = MAX_CELLS_IN_A_RUN // (samples * context.horizon * context.history.shape[1])
-    if context.n_paths > most:
+def _affordable_paths(suite: Suite, context: Context) -> int:
+    """On a very wide table the challengers draw few variables, and by default the model draws fewer paths."""
+    width = context.history.shape[1]
+    variables = width + (len(context.keys) - 1) * min(width, WIDEST)
+    cells = (
+        variables
+        * context.horizon
+        * (1 + len(SCENARIOS if suite.run.scenarios is None else suite.run.scenarios))
+    )
+    wanted, most = context.n_paths, MAX_CELLS_IN_A_RUN // cells
+    if "paths" not in suite.run.model_fields_set and width > WIDEST:
+        wanted = min(wanted, max(most // 1_000, 1) * 100)
+    if wanted > most:
         raise StresskitError(
             f"A run of this size can hold {most:,} paths for each generator and scenario, not "
-            f"{context.n_paths:,}. Lower `paths` under [run]; `stresskit sample` streams any number."
+            f"{wanted:,}. Lower `paths` under [run]; `stresskit sample` streams any number."
         )
+    return wanted
 
 
-def _fit_and_sample(suite: Suite, context: Context) -> dict[str, GeneratorRecord]:
-    fits = context.fit_all(Fit(key) for key in context.keys)
+def _width_notes(suite: Suite, context: Context, tested: Context) -> Iterator[str]:
+    if tested is not context:
+        yield (
+            f"The table is very wide, so the tests and the challengers use {tested.history.shape[1]} of its "
+            f"{context.history.shape[1]:,} variables: the core, the material ones and a sample of the "
+            "satellites."
+        )
+    if context.n_paths < suite.run.paths:
+        yield f"To save memory each scenario has {context.n_paths:,} paths. Set `paths` under [run] for more."
+
+
+def _fit_and_sample(suite: Suite, context: Context, tested: Context) -> dict[str, GeneratorRecord]:
+    """The generator under validation draws every variable, and the challengers those that are tested."""
+    homes = {key: context if key == context.subject else tested for key in context.keys}
+    tested.fit_all(Fit(key) for key in context.keys)
+    fits = [home.fit_all([Fit(key)])[0] for key, home in homes.items()]
     for key, fit in zip(context.keys, fits, strict=True):
         # A challenger may be unable to use the data, but a bad setting is a mistake in the suite.
         if isinstance(fit, StresskitError if key == context.subject else BadSetting):
             raise StresskitError(f"The generator {key!r} cannot be fitted. {fit}")
     scenarios = _scenarios(suite.run.scenarios, [fit for fit in fits if not isinstance(fit, Exception)])
     keys = context.workers.track(context.keys, "Sampling", len(context.keys))
-    return {key: _sampled(key, suite, context, scenarios) for key in keys}
+    records = {key: _sampled(key, suite, homes[key], scenarios) for key in keys}
+    for name, paths in records[context.subject].paths.items() if tested is not context else ():
+        tested.replace_paths(context.subject, None if name == FORECAST else name, paths)
+    return records
 
 
 def _scenarios(chosen: Sequence[str] | None, fitted: Sequence[Generator]) -> list[str]:
@@ -137,13 +168,17 @@ def _design(
     working = {key: g.fitted for key, g in generators.items() if g.fitted is not None and g.error is None}
     if suite.design is None or context.subject not in working:
         return None, []
-    paths = generators[context.subject].paths
+    if context.history.shape[1] > WIDEST:  # The challengers may lack what a loss reads.
+        width = len(working[context.subject].variables_)
+        working = {key: fitted for key, fitted in working.items() if len(fitted.variables_) == width}
+    paths, drawn = generators[context.subject].paths, {key: dict(generators[key].paths) for key in working}
     arguments = (working, context.library, suite.folder, context.n_paths, context.seed)
     try:
-        design = run_design(suite.design, *arguments, scenarios=[name for name in paths if name != FORECAST])
+        design = run_design(
+            suite.design, *arguments, scenarios=[name for name in paths if name != FORECAST], drawn=drawn
+        )
     except PluginError as error:
         return None, [f"The scenario design failed. {error}"]
-    context.designed = dict(design.samples)
     # The fans and the path files follow an overlay.
     for name in paths.keys() & design.samples.keys():
         paths[name] = design.samples[name]
@@ -154,7 +189,7 @@ def _check(name: str, suite: Suite, context: Context, generator: GeneratorRecord
     """A generator that failed anywhere passes no test. Its data can still be judged."""
     validator = suite.validators[name]
     if generator.error is None or validator.section == "data":
-        return run_validator(name, validator, context, generator.key)
+        return cached_result(name, validator, context, generator.key)
 
     def failure() -> Outcome:
         if generator.crashed:

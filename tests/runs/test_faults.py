@@ -114,5 +114,5 @@ def test_an_interrupted_run_keeps_the_earlier_one_and_is_resumed(tmp_path, table
     assert "Traceback" not in done.stderr
     assert snapshot(tmp_path) == earlier
     resumed = stresskit.run(SMALL | {"run": reseeded}, tmp_path / "out")
-    assert resumed.reused == 6  # Two generators, each with one fit and two backtest pieces.
+    assert resumed.reused == 4  # Two generators, each with its fit and its result.
     assert snapshot(tmp_path).keys() == earlier.keys()
