@@ -7,6 +7,7 @@ the stationary series.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from graphlib import TopologicalSorter
 
 import numpy as np
@@ -27,12 +28,18 @@ class Coordinates:
         self.differenced = np.array([variable.differenced for variable in variables])
         position = {variable.name: i for i, variable in enumerate(variables)}
         self.bases = {i: position[v.base] for i, v in enumerate(variables) if v.base is not None}
-        self.subtract_bases = np.eye(len(variables))
-        for spread, base in self.bases.items():
-            self.subtract_bases[base, spread] = -1
-        self.add_bases = np.linalg.inv(self.subtract_bases)
         needs = {i: [self.bases[i]] if i in self.bases else [] for i in range(len(variables))}
         self._bases_first = list(TopologicalSorter(needs).static_order())
+
+    @cached_property
+    def subtract_bases(self) -> Floats:
+        matrix = np.eye(len(self.variables))
+        matrix[list(self.bases.values()), list(self.bases)] = -1
+        return matrix
+
+    @cached_property
+    def add_bases(self) -> Floats:
+        return np.linalg.inv(self.subtract_bases)
 
     def link(self, values: Floats) -> Floats:
         """100·log of the logged variables; the others as they are."""
