@@ -15,6 +15,7 @@ from stresskit.errors import BadSetting, StresskitError
 from stresskit.expressions.expression import Expression
 from stresskit.expressions.identities import Identities, Identity
 from stresskit.expressions.relations import MOST_SEARCHED, GrowthLink, Relation, growth_links, relations
+from stresskit.fingerprints import once_for_same_content
 from stresskit.notes import RoleNote
 from stresskit.prose import listed
 
@@ -29,6 +30,7 @@ class Understanding:
     identities: Identities
 
 
+@once_for_same_content
 def understand(history: pd.DataFrame, overrides: Overrides | None = None) -> Understanding:
     """Work out the variables and identities of a checked history."""
     history = with_formulas(history, overrides)
