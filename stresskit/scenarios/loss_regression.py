@@ -4,6 +4,10 @@
 
 It is fitted to the errors of whole simulated paths. Fitting single steps understates a long crisis.
 Drivers move together, so free coefficients can have a boom raise losses; those of known sign are held to it.
+
+Each path gets its own coefficients, from a refit on reweighted stretches of the history (Rubin's Bayesian
+bootstrap, in blocks), and its own run of consecutive residuals, which keeps their persistence. A loss's usual
+level shifts with lending standards, so the constant is also in doubt by as much as the last year's misses.
 """
 
 from collections.abc import Sequence
@@ -12,9 +16,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.optimize import lsq_linear
-from scipy.signal import lfilter
 
-from stresskit.arrays import Floats
+from stresskit.arrays import Floats, Integers
 from stresskit.data.history import as_history, periods_per_year
 from stresskit.data.quality import moves, robust_scores
 from stresskit.data.variables import Variable
@@ -24,6 +27,7 @@ from stresskit.generators.paths import Paths
 
 _EXTREME_SCORE = 8.0
 _PERIODS_PER_COEFFICIENT = 3
+_REFITS, _BLOCK_YEARS = 200, 3
 _FREE = (-np.inf, np.inf)
 _SIGNS: dict[str | None, tuple[float, float]] = {
     **dict.fromkeys(("activity", "property", "equity"), (-np.inf, 0)),
@@ -62,12 +66,15 @@ class _Link:
 
 
 class LossRegression:
-    """Fitted on the generator's history. Called on `Paths`, it gives the expected loss in each period."""
+    """Fitted on the generator's history. Called on `Paths`, it draws a loss for each path and period.
+
+    The draws are seeded, and average to `expected`. So a single path has its expected loss.
+    """
 
     def __init__(self, series: pd.Series, generator: Generator, drivers: Sequence[str] | None = None) -> None:
         history = generator.history_
         self.series = loss_history(series, history)
-        self.drivers = _chosen_drivers(generator.variables_, drivers)
+        self.drivers = _chosen_drivers(generator, drivers)
         self.names = [driver.name for driver in self.drivers]
         self.lags = max(2, periods_per_year(history.index))
         self._groups = np.array_split(np.arange(self.lags), min(4, self.lags))
@@ -81,11 +88,40 @@ class LossRegression:
         signs = [_SIGNS.get(driver.category, _FREE) for driver in self.drivers]
         bounds = np.array([_FREE, *signs * len(self._groups)]).T
         self._link = _Link(float(self.series.max()) if self.series.min() > 0 else None)
-        self.persistence, self.coefficients = _fit(
-            self._link.forward(self.series.to_numpy()), regressors, bounds, generator.horizon_, self.lags
-        )
+        linked = self._link.forward(self.series.to_numpy())
+        fits = _fits(linked, regressors, bounds, generator.horizon_, self.lags)
+        self.persistence, self.coefficients, self._refits = float(fits[0, 0]), fits[0, 1:], fits[1:]
+        residuals = linked[1:] - self.persistence * linked[:-1] - regressors[1:] @ self.coefficients
+        residuals, fitted = residuals[np.isfinite(residuals)], 1 + np.count_nonzero(self.coefficients)
+        # Errors to come exceed those that a fit leaves, by Akaike's factor.
+        self.residuals = residuals * np.sqrt((len(residuals) + fitted) / (len(residuals) - fitted))
 
     def __call__(self, paths: Paths) -> Floats:
+        start, regressors = self._inputs(paths)
+        rng, (n, steps, _) = np.random.default_rng(0), regressors.shape
+        refits = self._refits[rng.integers(len(self._refits), size=n)]
+        runs = (rng.integers(len(self.residuals), size=(n, 1)) + np.arange(steps)) % len(self.residuals)
+        central = _simulated(start, regressors @ self.coefficients, self.persistence)
+        refitted = _simulated(start, (regressors @ refits[:, 1:, None])[..., 0], refits[:, 0])
+        signs = rng.choice([-1, 1], (2, n, 1))
+        shifts = rng.normal(0, abs(self.residuals[-self.lags :].mean()), (n, 1))
+        noise = _simulated(0, signs[1] * self.residuals[runs] + shifts, self.persistence)
+        errors = signs[0] * (refitted - central) + noise
+        expected, drawn = (
+            self._link.backward(each[:, -len(paths.periods) :]) for each in (central, central + errors)
+        )
+        if self.logarithmic:
+            return np.asarray(drawn / drawn.mean(axis=0) * expected.mean(axis=0))
+        return np.asarray(drawn - drawn.mean(axis=0) + expected.mean(axis=0))
+
+    def expected(self, paths: Paths) -> Floats:
+        """The loss `(n, H)` that each path's economy explains, without the regression's own noise."""
+        start, regressors = self._inputs(paths)
+        linked = _simulated(start, regressors @ self.coefficients, self.persistence)
+        return self._link.backward(linked[:, -len(paths.periods) :])
+
+    def _inputs(self, paths: Paths) -> tuple[float, Floats]:
+        """The last known loss, linked, and the regressors `(n, steps, K)` of the periods since."""
         known = self.series.reindex(paths.history.index).to_numpy()
         if np.isnan(known).all():
             raise StresskitError(
@@ -99,9 +135,8 @@ class LossRegression:
             [np.broadcast_to(past, (len(paths), *past.shape)), paths.values[..., columns]], 1
         )
         steps = len(known) - 1 - start + len(paths.periods)
-        pushes = self._regressors(moves(values, self.drivers))[:, -steps:] @ self.coefficients
-        pushes[:, 0] += self.persistence * self._link.forward(known[start : start + 1])
-        return self._link.backward(lfilter([1], [1, -self.persistence], pushes)[:, -len(paths.periods) :])
+        linked = float(self._link.forward(known[start : start + 1])[0])
+        return linked, self._regressors(moves(values, self.drivers))[:, -steps:]
 
     def effects(self) -> pd.Series:
         """Each driver's coefficients, summed over its lags."""
@@ -122,7 +157,8 @@ class LossRegression:
         return np.concatenate([np.ones((*driver_moves.shape[:-1], 1)), *lagged], axis=-1)
 
 
-def _chosen_drivers(variables: Sequence[Variable], names: Sequence[str] | None) -> list[Variable]:
+def _chosen_drivers(generator: Generator, names: Sequence[str] | None) -> list[Variable]:
+    variables = generator.variables_
     by_name = {variable.name: variable for variable in variables}
     if names is not None:
         names = [names] if isinstance(names, str) else names
@@ -133,6 +169,7 @@ def _chosen_drivers(variables: Sequence[Variable], names: Sequence[str] | None) 
     else:
         chosen = [variable for variable in variables if variable.role in ("unemployment", "output")]
         homes = [v for v in variables if v.category == "property" and "commercial" not in v.name.lower()]
+        homes = [variable for variable in homes if variable.name in generator.core_]
         chosen += homes if len(homes) == 1 else []
     if not chosen:
         raise StresskitError(
@@ -141,8 +178,18 @@ def _chosen_drivers(variables: Sequence[Variable], names: Sequence[str] | None) 
     return chosen
 
 
-def _fit(linked: Floats, regressors: Floats, bounds: Floats, horizon: int, year: int) -> tuple[float, Floats]:
-    """Given φ, every step ahead is linear in the other coefficients. So search φ, and solve for the rest."""
+def _simulated(start: float, pushes: Floats, persistence: float | Floats) -> Floats:
+    linked, last = np.empty_like(pushes), np.full(len(pushes), start)
+    for step in range(pushes.shape[1]):
+        last = linked[:, step] = persistence * last + pushes[:, step]
+    return linked
+
+
+def _fits(linked: Floats, regressors: Floats, bounds: Floats, horizon: int, year: int) -> Floats:
+    """φ and the other coefficients, for the history as it is and then for each reweighting of it.
+
+    Given φ, every step ahead is linear in the other coefficients. So search φ, and solve for the rest.
+    """
     usable = int((np.isfinite(linked[1:] + linked[:-1]) & np.isfinite(regressors[1:]).all(axis=1)).sum())
     needed = _PERIODS_PER_COEFFICIENT * (regressors.shape[1] + 1)
     if usable < needed:
@@ -150,10 +197,13 @@ def _fit(linked: Floats, regressors: Floats, bounds: Floats, horizon: int, year:
             f"The loss series shares {usable} usable periods with its drivers up to the jump-off, and the "
             f"regression needs {needed}. Give a longer series, fewer drivers or a function of your own."
         )
-    fits = []
+    steps = range(1, min(horizon, len(linked) - 1) + 1)
+    blocks = np.concatenate([np.arange(step, len(linked)) for step in steps]) // (_BLOCK_YEARS * year)
+    shares = np.random.default_rng(0).exponential(size=(_REFITS, blocks.max() + 1))
+    fits, errors = [], []
     for persistence in np.linspace(0, 1, 51) ** min(1, 4 / year):
         summed, rows, targets = np.zeros_like(regressors), [], []
-        for step in range(1, min(horizon, len(linked) - 1) + 1):
+        for step in steps:
             summed = persistence * summed[:-1] + regressors[step:]
             rows.append(summed)
             targets.append(linked[step:] - persistence**step * linked[:-step])
@@ -161,7 +211,22 @@ def _fit(linked: Floats, regressors: Floats, bounds: Floats, horizon: int, year:
         whole = np.isfinite(design).all(axis=1) & np.isfinite(target)
         units = design[whole].std(axis=0)
         units[units < 1e-12 * np.abs(design[whole]).max(axis=0).clip(1e-100)] = 1
-        coefficients = lsq_linear(design[whole] / units, target[whole], tuple(bounds), "bvls").x / units
-        error = float(((design[whole] @ coefficients - target[whole]) ** 2).sum())
-        fits.append((error, float(persistence), coefficients))
-    return min(fits, key=lambda fit: fit[0])[1:]
+        design, target = design[whole] / units, target[whole]
+        best = lsq_linear(design, target, tuple(bounds), "bvls").x
+        refits, misses = _refitted(design, target, best, blocks[whole], shares)
+        fits.append(np.insert(np.vstack([best, refits]) / units, 0, persistence, axis=1))
+        errors.append([((design @ best - target) ** 2).sum(), *misses])
+    return np.asarray(np.array(fits)[np.argmin(errors, axis=0), np.arange(_REFITS + 1)])
+
+
+def _refitted(
+    design: Floats, target: Floats, best: Floats, blocks: Integers, shares: Floats
+) -> tuple[Floats, Floats]:
+    """Coefficients and squared errors under each row of `shares`. One held at 0 by its sign stays 0."""
+    table = np.column_stack([design * (best != 0), target])
+    by_block = [table[blocks == block].T @ table[blocks == block] for block in range(shares.shape[1])]
+    moments = np.tensordot(shares, by_block, 1)
+    gram = moments[:, :-1, :-1] + 1e-9 * np.eye(len(best))
+    refits = np.linalg.solve(gram, moments[:, :-1, -1:])[..., 0]
+    misses = moments[:, -1, -1] - (refits * moments[:, :-1, -1]).sum(axis=1)
+    return refits, misses

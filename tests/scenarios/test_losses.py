@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.signal import lfilter
 
 import stresskit
 from stresskit import StresskitError
@@ -94,6 +95,46 @@ def test_the_regression_recovers_a_known_process_even_if_the_series_ends_early(g
     predicted = LossRegression(series.loc[:end], generator)(paths)
     truth = [arrears([4.8, *path], series["2007Q4"])[1:] for path in column(paths)]
     np.testing.assert_allclose(predicted, truth, rtol=0.01)
+
+
+@pytest.mark.parametrize("shift", [0, -3])
+def test_the_regression_draws_noise_of_the_true_size_about_its_expected_loss(generator, us_history, shift):
+    rng = np.random.default_rng(0)
+    noise = lfilter([1], [1, -0.8], rng.normal(0, 0.05, len(us_history)))
+    series = pd.Series(arrears(us_history[UNEMPLOYMENT]) * np.exp(noise) + shift, us_history.index)
+    regression, one = LossRegression(series, generator), generator.sample(1)
+    same = replace(one, values=one.values.repeat(2000, axis=0))
+    drawn, expected = regression(same), regression.expected(one)
+    np.testing.assert_allclose(drawn.mean(axis=0), expected[0])
+    np.testing.assert_allclose(regression(one), expected)
+    np.testing.assert_array_equal(Loss(regression, "%").expected(same), Loss(regression, "%")(one)[0])
+    true = 0.05 * np.sqrt((0.64 ** np.arange(len(one.periods))).cumsum())
+    ratio = drawn.std(axis=0) / (expected[0] - shift) / true
+    assert ((ratio > 0.9) & (ratio < 1.8)).all()
+
+
+def test_a_shorter_series_leaves_more_doubt(generator, us_history, paths):
+    noise = np.random.default_rng(0).normal(0, 0.05, len(us_history))
+    series = pd.Series(
+        arrears(us_history[UNEMPLOYMENT]) * np.exp(lfilter([1], [1, -0.8], noise)), us_history.index
+    )
+    worst = replace(paths, values=paths.values[[column(paths)[:, -1].argmax()] * 1000])
+    long, short = (
+        np.log(LossRegression(series[start:], generator)(worst))[:, -1].std() for start in ("1960", "1999")
+    )
+    assert short > 1.1 * long
+
+
+def test_the_band_holds_real_card_delinquencies(shared_data):
+    history = stresskit.read_history(next((shared_data / "fed" / "2025").glob("*1A*")))
+    history = history[["Real GDP growth", UNEMPLOYMENT, "House Price Index (Level)"]]
+    series, held = stresskit.read_history(shared_data / "fred" / "DRCCLACBS.csv").iloc[:, 0], []
+    for year in range(2010, 2023):
+        generator = stresskit.make_generator("ar", random_state=0).fit(history.loc[: f"{year}Q4"])
+        paths = generator.sample(1000)
+        low, high = np.quantile(LossRegression(series, generator)(paths)[:, :4].mean(axis=1), [0.05, 0.95])
+        held.append(low <= series[paths.periods[:4]].mean() <= high)
+    assert sum(held) >= 11
 
 
 def test_losses_after_the_jump_off_do_not_reach_the_fit(generator, series, paths):
