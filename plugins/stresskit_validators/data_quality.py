@@ -112,15 +112,9 @@ class DataQuality(Validator):
             "variables are tested.",
             annex=True,
         )
-        limits = [
-            replace(
-                concern,
-                restricts=(concern.status == "warn" and not concern.variables)
-                or bool(material.intersection(concern.variables)),
-            )
-            for concern in concerns
-        ]
-        return conclude(headline, limits, metrics, [table], material)
+        weighed = (concern.weighed(material) for concern in concerns)
+        limits = [replace(concern, restricts=concern.status == "warn") for concern in weighed]
+        return conclude(headline, limits, metrics, [table])
 
     def _column(self, variable: Variable, values: pd.Series, modelled: Floats) -> ColumnQuality:
         known = np.flatnonzero(values.notna())
@@ -179,12 +173,10 @@ class DataQuality(Validator):
 
 def _outliers(extremes: list[Outlier]) -> Concern:
     """Only a remark: a crisis and a slip of the keyboard look alike to a test."""
-    largest = (
-        f"{o.variable} in {o.period} ({abs(o.score):.1f}, to a value of {o.value:g})" for o in extremes
-    )
+    largest = (f"{o.variable} in {o.period} moved by {abs(o.score):.1f} (to {o.value:g})" for o in extremes)
     return Concern(
         "pass",
         f"The history has {counted(len(extremes), 'move')} of {OUTLIER_SCORE:g} or more standard deviations.",
-        f"The largest, in standard deviations: {listed(largest, limit=4)}.",
+        f"In standard deviations: {listed(largest, limit=4)}.",
         "Confirm against the source that they happened.",
     )

@@ -266,7 +266,9 @@ def judge_moves(by_scenario: Mapping[str, Sequence[Move]], material: Sequence[st
         m.variable.name: str(m) for each in by_scenario.values() for m in each if m.reading == "not stressed"
     }
     action = "Set these variables by hand where losses depend on them."
-    for concern in about(mild, material, "pass", "The severe scenario puts no stress on {}.", action):
+    for concern in about(
+        mild, material, "pass", "The severe scenario puts little or no stress on {}.", action
+    ):
         yield replace(concern, restricts=not set(material).isdisjoint(concern.variables))
 
 

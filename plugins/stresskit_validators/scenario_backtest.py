@@ -83,7 +83,7 @@ class ScenarioBacktest(JudgesDirection):
     uses = ("scenarios",)
     challengers_too = False
 
-    origins: int = Field(default=30, ge=1)
+    origins: int = Field(default=20, ge=1)
     """About this many of the backtest's origins are used, since stress is slow to draw."""
     max_breaches: float = threshold(
         0.1,
@@ -186,7 +186,7 @@ class ScenarioBacktest(JudgesDirection):
         for bound in (bound for bound in bounds if bound.judged):
             overshot = severe & bound.beyond_every_path & (bound.came > self.max_overshoot * bound.scenario)
             if overshot.any():
-                gross[bound.variable.name] = bound.account(overshot, origins)
+                gross[bound.variable.name] = bound.account(downturn, origins)
             elif (bound.breached[downturn] == 1).any():
                 breached[bound.variable.name] = bound.account(downturn, origins)
         yield from about(

@@ -49,8 +49,8 @@ FEWEST_PATHS = 100
 """With fewer, the 1st percentile lies beyond every path, and the tail's shape is not seen."""
 FEWEST_OUTCOMES = 100
 NORMAL_SHAPE = 1.42
-TESTS = 12
-"""Five rates at two horizons, the swings and the single variables share the false alarms of one test."""
+TESTS = 11
+"""Five rates at two horizons and the single variables share the false alarms of one test."""
 _WIDEN = (
     "Do not use the model's extreme percentiles, or losses read from them, until its tails are corrected."
 )
@@ -119,7 +119,8 @@ class Tails(Validator):
         chosen, each = pooled(backtest, context.material), 1 - (1 - self.confidence) / TESTS
         rates = _rates(backtest, chosen, each)
         ranks = {name: backtest.kept[f"{name}_rank"][:, chosen] for name in ("drawdown", "runup")}
-        swings = share_interval(np.stack(list(ranks.values()), axis=1), backtest.overlap, each)
+        # Chance alone all but never takes this mean as far as its threshold, so it needs no allowance.
+        swings = share_interval(np.stack(list(ranks.values()), axis=1), backtest.overlap, self.confidence)
         record = _Record.of(context, backtest)
         cut_off = list(self._judge_shape(backtest, record.shape, context.material))
         concerns = [
@@ -168,12 +169,13 @@ class Tails(Validator):
         return conclude(headline, [*concerns, *lost_origins(backtest)], metrics, exhibits, context.material)
 
     def _judge_rates(self, rates: list[Rate]) -> Iterator[Concern]:
-        """They tell one story, so only the first that is grave enough is raised."""
-        *frequencies, outrun = rates
-        if grave := [rate for rate in frequencies if rate.excess() > self.max_excess]:
-            yield Concern("fail", grave[0].complaint, " ".join(map(str, grave[:2])), _WIDEN)
-        elif raised := [rate for rate in frequencies if rate.excess() > self.max_excess / 2]:
-            yield Concern("warn", raised[0].complaint, " ".join(map(str, raised[:2])), _WIDEN)
+        """They tell one story, so they make one concern. One tail alone can only warn."""
+        both, below, above, shortfall, outrun = rates
+        found = [rate for rate in (both, shortfall, below, above) if rate.excess() > self.max_excess / 2]
+        if found:
+            is_grave = max(both.excess(), shortfall.excess()) > self.max_excess
+            evidence = " ".join(map(str, found[:2]))
+            yield Concern("fail" if is_grave else "warn", found[0].complaint, evidence, _WIDEN)
         elif outrun.excess() > self.max_excess:
             yield Concern("warn", outrun.complaint, str(outrun), _WIDEN)
 

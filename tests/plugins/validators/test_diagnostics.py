@@ -144,7 +144,7 @@ def test_data_quality_names_each_fault(us_history):
         "Real investment growth: 20% missing",
         "no fixed mean for Trend",
         "Too short to be modelled: Stub",
-        "in standard deviations: Real GDP growth in 1964Q2 (2",
+        "In standard deviations: Real GDP growth in 1964Q2 moved by 2",
     ):
         assert fault in findings(result)
     assert (
