@@ -47,12 +47,12 @@ class Files(OutsideGenerator):
             raise BadSetting(str(error)) from None
         found = found.in_same_units(self.history_, self.variables_)
         self.vintages_ = found.vintages
-        end = self.history_.index[-1]
-        known = [vintage for jump_off, vintage in found.vintages.items() if jump_off <= end]
+        start, end = self.history_.index[[0, -1]]
+        known = [vintage for jump_off, vintage in found.vintages.items() if start < jump_off <= end]
         if not known:
             raise StresskitError(
-                f"The first vintage of the paths is {min(found.vintages)}, after the history's end in {end}. "
-                "Give a history that reaches it."
+                f"The vintages run from {min(found.vintages)} to {max(found.vintages)}, and the history from "
+                f"{start} to {end}. Give a history that reaches one of them."
             )
         self.notes_ += found.notes
         self.adopt_vintages(known, rerunnable=False)

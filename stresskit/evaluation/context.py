@@ -187,12 +187,17 @@ class Context:
             raise NotOffered(_NOT_SIMULATIONS[offering.form])
 
     def paths(self, name: str, scenario: str | None = None) -> Paths:
-        """The run's sample from the end of the history. `scenario=None` is the forecast."""
+        """The run's sample from the end of the history, or a file's from its latest vintage.
+
+        `scenario=None` is the forecast.
+        """
         if (name, scenario) not in self._paths:
             generator, seed = self.fitted(name), seed_for_paths(self.seed, scenario)
+            options: dict[str, Any] = {"scenario": scenario, "random_state": seed}
+            if vintages := self.offering(name).vintages:
+                options["history"] = self.history.loc[: vintages[-1]]
             self._paths[name, scenario] = attempt(
-                "sampling",
-                lambda: distinct_sample(generator, self.n_paths, scenario=scenario, random_state=seed),
+                "sampling", lambda: distinct_sample(generator, self.n_paths, **options)
             )
         return answer_of(self._paths[name, scenario])
 

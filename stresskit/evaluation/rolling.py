@@ -82,7 +82,7 @@ class Backtest:
 
     def overlap_with(self, other: Backtest) -> float:
         """The same, on the origins and steps that both have."""
-        shared = ~np.isnan(self.crps + other.crps).all(axis=2)
+        shared = np.asarray(~np.isnan(self.crps + other.crps).all(axis=2))
         rows = self.rows[shared.any(axis=1)]
         spacing = float(np.diff(rows).mean()) if len(rows) > 1 else 1.0
         return max(float(shared.any(axis=0).sum()) / spacing, 1.0)

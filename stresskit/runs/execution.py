@@ -146,6 +146,15 @@ def _sampled(key: str, suite: Suite, context: Context, scenarios: Sequence[str])
         record = replace(
             record, fitted=fitted, description=answer_of(attempt("describing itself", fitted.describe))
         )
+        offering = context.offering(key)
+        if offering.vintages and offering.vintages[-1] != fitted.history_.index[-1]:
+            record.unavailable[FORECAST] = (
+                f"The model's files have no vintage from {fitted.history_.index[-1]}, so there are no fans. "
+                f"The tests of its paths read the latest vintage, {offering.vintages[-1]}."
+            )
+            return record
+        if not offering.fitted_here and suite.run.scenarios is None:
+            scenarios = list(fitted.scenarios_)
         try:
             record.paths[FORECAST] = context.paths(key)
         except NotOffered as absence:

@@ -54,7 +54,7 @@ def run(
     with open_run_folder(place) as folder, Workers(count, plan.run.dask, progress) as pool:
         cache = folder.cache() if plan.run.cache else Cache()
         record = execute(plan, inputs, pool, cache)
-        manifest = publish(record, plan.reporters, folder, plan.folder, plan.written, pool)
+        manifest = publish(record, plan.reporters, folder, plan.folder, plan.written, pool, cache)
         (cache if plan.run.cache else folder.cache()).prune()
     return Run(place, record, manifest, reused=cache.hits)
 

@@ -221,3 +221,12 @@ def test_a_central_forecast_is_compared_as_one_and_the_rest_says_why_not(tmp_pat
         json.loads((finished.folder / "results.json").read_text())["verdicts"][0]["overall"]["status"]
         != "fail"
     )
+
+
+def test_the_latest_vintages_scenarios_are_judged_though_the_history_has_moved_on(tmp_path):
+    table = scenario_table(rows=[200, 220]).drop(columns="Policy rate")
+    table.loc[table["scenario"] == "Severely adverse", "Output growth"] = 13
+    variables = VARIABLES | {"Real rate": {"formula": "`Policy rate` - Inflation"}}
+    finished = run(table, tmp_path, variables=variables, validators={"scenarios": {}})
+    assert not finished.errors
+    assert finished.results[0].status == "fail"
