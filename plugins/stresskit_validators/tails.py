@@ -85,8 +85,9 @@ class Tails(Validator):
         f"shortfall at {SHORTFALL_LEVEL:.1%} is tested by the cumulative violation of Du and Escanciano "
         "(2017), which counts an exceedance for more the deeper in the tail it lies. The largest "
         "peak-to-trough and trough-to-peak move that followed each origin is ranked among the paths' own. "
-        "These tests share one allowance for false alarms. The tails' shape is read from the paths alone: "
-        "a tail that is thinner than a normal distribution's, and that outcomes passed, has been cut off."
+        "The tests of rates share one allowance for false alarms. The tails' shape is read from the paths "
+        "alone: a tail that is thinner than a normal distribution's, and that outcomes passed, has been "
+        "cut off."
     )
     section = "outcomes"
     uses = ("forecast",)

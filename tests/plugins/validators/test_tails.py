@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import kstest, norm
 
-from benchmarks.known_economy import MEAN, VARIABLES, simulate
-from benchmarks.subtle_flaws import Honest, Narrow, NoPersistence
+from benchmarks.known_economy import MEAN, VARIABLES, TrueProcess, simulate
+from benchmarks.subtle_flaws import Honest, NoPersistence
 from stresskit.evaluation.scales import Scales
 from stresskit.evaluation.schedule import Schedule
 from stresskit.evaluation.summaries import largest_moves, summarise
@@ -34,7 +34,7 @@ def test_a_summary_has_the_normal_shortfall_and_uniform_ranks():
 
 
 def test_narrow_tails_understate_the_shortfall_and_the_swings():
-    result = tails(Narrow(variables=VARIABLES))
+    result = tails(TrueProcess(variables=VARIABLES, width=0.6))
     assert result.status == "fail"
     assert result.metrics["expected_shortfall_ratio"] > 1.05
     assert "peak-to-trough moves are too small" in findings(result)
