@@ -101,8 +101,13 @@ class Request:
     def sampler(
         self, n: int, given: Given | None, conditions: Sequence[PathCondition], story: Narrative | None
     ) -> Sampler:
-        demands, ranges, outcomes = Demands(self.template), self._derived_bounds(), []
+        demands, ranges, outcomes = (
+            Demands(self.template, self.structure.unmodelled),
+            self._derived_bounds(),
+            [],
+        )
         demands.add_given(given)
+        self.template = replace(self.template, prescribed=demands.prescribed)
         for place, condition in enumerate([*conditions, *self.offer.ruled]):
             if isinstance(condition, Condition) and condition.is_target:
                 demands.add_target(condition)
@@ -113,6 +118,7 @@ class Request:
         outputs = self.structure.identities.outputs
         targets = [*demands.targets, *demands.cells_as_targets(outputs)]
         cells = np.where([name in outputs for name in self.origin.names], np.nan, demands.cells)
+        cells = self._with_implied(cells, targets)
         is_conditional = bool(targets) or not np.isnan(cells).all()
         source, finisher, nearness = self.offer.source, self.finisher(cells), list[Nearness]()
         if is_conditional:
@@ -165,6 +171,17 @@ class Request:
             if not (is_smooth(target, origin) and (settled | read)[:, columns].any()):
                 settled[:, columns] = True
         return settled | read
+
+    def _with_implied(self, cells: Floats, targets: Sequence[Condition]) -> Floats:
+        """A given point on a curve, rating or twin also tells of its like in the core."""
+        if (satellites := self.structure.satellites) is None or np.isnan(cells).all():
+            return cells
+        names = list(self.origin.names)
+        read = self.structure.identities.behind(n for t in targets for n in t.quantity.variables(names))
+        given = pd.DataFrame(cells, self.template.periods, names)
+        implied, notes = satellites.implied(given, self.filled[0], read if self.offer.holds_values else names)
+        self.template.notes.extend(map(GivenNote, notes))
+        return np.where(np.isnan(cells), implied.reindex(columns=names).to_numpy(float), cells)
 
     def _reads_satellites(self, conditions: Sequence[PathCondition]) -> bool:
         if not all(isinstance(condition, Condition) for condition in conditions):

@@ -25,6 +25,7 @@ RARE = 0.025
 """Below this share, subset simulation is quicker than rejection."""
 _BATCH_CELLS = 800_000
 _FINISHED_CELLS = 6_000_000
+_ENOUGH_VARIABLES = 128
 _MOST_REJECTED_CELLS = 2_000_000_000
 
 
@@ -190,7 +191,8 @@ class Sampler:
             diagnostics["probability"] = probability
         if self.selection or self.is_conditional:
             n = len(draws.values)
-            size = effective_sample_size(draws.values, draws.groupings) if draws.groupings else n
+            some = draws.values[..., :: 1 + draws.values.shape[2] // _ENOUGH_VARIABLES]
+            size = effective_sample_size(some, draws.groupings) if draws.groupings else n
             diagnostics["effective_sample_size"] = float(size)
             given = self.selection.finisher.reconciler.given
             if given is not None and not np.isnan(given).any():

@@ -196,3 +196,19 @@ def test_a_table_with_nothing_to_move_is_refused(history):
     generator = fit(history[[U, "Card arrears"]].set_axis(["a", "b"], axis=1))
     with pytest.raises(StresskitError, match="nothing to move"):
         generator.sample(8, shocks={"monetary": 1})
+
+
+def test_satellites_follow_and_one_can_be_shocked(history, generator):
+    follows = {"Card arrears": {"follows": [U]}, OIL: {"follows": [GDP]}}
+    found = effect(fit(history, variables=follows), {"oil": [50, 100]})
+    assert_allclose(found[OIL][:, :2], [[50, 100]] * 64)
+    assert_allclose(found[GDP][0], effect(generator, {"oil": [50, 100]})[GDP][0])
+    assert np.median(found["Card arrears"][:, -1]) == pytest.approx(0.6 * found[U][0, -1], rel=0.35)
+
+
+def test_seasons_and_long_run_values_leave_the_own_variable_exact(history):
+    seasonal = history.assign(**{HOUSES: history[HOUSES] * np.resize([0.95, 1, 1.05, 1], len(history))})
+    generator = fit(seasonal, horizon=24, variables={HOUSES: {"seasonal": True}, RATE: {"long_run": 3.0}})
+    found = effect(generator, {"house_prices": [-5] * 24}, "held")
+    assert_allclose(found[HOUSES], -5)
+    assert_allclose(found[RATE], 0, atol=1e-9)
