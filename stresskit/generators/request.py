@@ -101,11 +101,8 @@ class Request:
     def sampler(
         self, n: int, given: Given | None, conditions: Sequence[PathCondition], story: Narrative | None
     ) -> Sampler:
-        demands, ranges, outcomes = (
-            Demands(self.template, self.structure.unmodelled),
-            self._derived_bounds(),
-            [],
-        )
+        demands = Demands(self.template, self.structure.unmodelled)
+        ranges, outcomes = self._derived_bounds(), []
         demands.add_given(given)
         self.template = replace(self.template, prescribed=demands.prescribed)
         for place, condition in enumerate([*conditions, *self.offer.ruled]):

@@ -61,12 +61,12 @@ class Responses:
         """Each variable's largest response, with its band and source."""
         rows: list[list[Cell]] = []
         for name in self.median.columns:
-            period = self.median[name].abs().idxmax()
+            period = int(self.median[name].abs().to_numpy().argmax()) + 1
             figures = [
                 round(float(part[name].loc[period]), 2) + 0.0
                 for part in (self.median, self.lower, self.upper)
             ]
-            rows.append([name, self.units[name], *figures, int(period), self.source[name], self.basis[name]])
+            rows.append([name, self.units[name], *figures, period, self.source[name], self.basis[name]])
         columns = ["Variable", "Unit", "Largest", "5%", "95%", "In period", "Source", "Basis"]
         return Table(title=self.title, columns=columns, rows=rows, note=" ".join(self.notes))
 

@@ -36,8 +36,12 @@ def simulated(periods=200, per_year=4, seed=0):
     return pd.DataFrame(table, pd.period_range(end="2019-12", periods=periods, freq=frequency, name="period"))
 
 
-def fit(history, name="bvar", **settings):
-    return stresskit.make_generator(name, random_state=0, **settings).fit(history)
+def fit(history, name="bvar", variables=None, **settings):
+    """The series with no category stays in the core, unless `variables` says otherwise."""
+    variables = {column: {"follows": []} for column in history if column == "Card arrears"} | (
+        variables or {}
+    )
+    return stresskit.make_generator(name, variables=variables, random_state=0, **settings).fit(history)
 
 
 def effect(generator, shocks, policy=None, n=64, **request):
