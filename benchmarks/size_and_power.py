@@ -1,22 +1,29 @@
 """How often validation raises a false alarm, and how often it catches a flaw, on simulated histories.
 
-python -m benchmarks.size_and_power true --histories 60
-python -m benchmarks.size_and_power subtle --histories 40
-python -m benchmarks.size_and_power gross --histories 10
+python -m benchmarks.size_and_power true --histories 40
+python -m benchmarks.size_and_power subtle --histories 20
+python -m benchmarks.size_and_power gross --histories 5
+python -m benchmarks.size_and_power nulls --histories 1000
 """
 
 import argparse
 from collections import Counter
 
+import numpy as np
 from joblib import Parallel, delayed
+from scipy.stats import norm, ttest_1samp
+from scoringrules import crps_normal
 
-from benchmarks.known_economy import FLAWS, simulate, true_process
-from benchmarks.subtle_flaws import subtle_flaws
+from benchmarks.known_economy import FLAWS, LAGS, MEAN, VARIABLES, simulate, true_process
+from benchmarks.subtle_flaws import Honest, subtle_flaws
 from stresskit import registry
 from stresskit.evaluation.context import Context
+from stresskit.evaluation.intervals import ratio_interval, share_interval
 from stresskit.evaluation.schedule import Schedule
+from stresskit.evaluation.statistics import mean_of
 from stresskit.evaluation.validator import Validator, run_validator
 from stresskit.evaluation.verdicts import verdicts
+from stresskit_validators.coverage import BAND, inside_band
 
 STATUSES = ("pass", "warn", "inconclusive", "fail", "error")
 # Fewer paths than a run has, and only the challengers that come close, to make many runs affordable.
@@ -57,7 +64,28 @@ def gross(history, seed):
     }
 
 
-STUDIES = {study.__name__: study for study in (true, subtle, gross)}
+def nulls(history, seed):
+    """The bare tests at 10%, on the law's exact forecasts. Rivals biased up and down are equally accurate."""
+    law = Honest(variables=VARIABLES)
+    law.horizon_ = 13
+    values, rows = history.to_numpy() - MEAN, np.arange(len(history) // 2 - 1, len(history) - 1)
+    came = np.pad(values, ((0, 13), (0, 0)), constant_values=np.nan)[rows[:, None] + np.arange(1, 14)]
+    centre = np.stack([values[rows] @ np.linalg.matrix_power(LAGS, step) for step in range(1, 14)], axis=1)
+    errors = (came - centre) / law.spread()
+    high, low = (crps_normal(errors, bias, 1) for bias in (0.3, -0.3))
+    inside = inside_band(norm.cdf(errors))
+    rejects = {
+        "Two models are equally accurate": ratio_interval(high, low, 13, 0.9).excludes(1),
+        "The same, in the first year": ratio_interval(high[:, :4], low[:, :4], 4, 0.9).excludes(1),
+        "The 90% band holds 90%": share_interval(inside, 13, 0.9).excludes(BAND),
+        "The same, one step ahead": share_interval(inside[:, 0], 1, 0.9).excludes(BAND),
+        "The same, with origins taken as independent": ttest_1samp(mean_of(inside, (1, 2)), BAND).pvalue
+        < 0.1,
+    }
+    return {null: ["fail" if rejected else "pass"] for null, rejected in rejects.items()}
+
+
+STUDIES = {study.__name__: study for study in (true, subtle, gross, nulls)}
 
 
 def table(runs):

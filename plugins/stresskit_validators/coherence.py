@@ -86,7 +86,7 @@ class JudgesCoherence(Validator):
         past = case.history.to_numpy(float)
         for each in runaways(case.values, past, case.variables, case.labeller.periods_per_year):
             status: Status = "fail" if each.share > self.max_odd_paths else "warn"
-            yield Fault(each.kind, status, each.variable, each.text)
+            yield Fault(each.kind, status, each.variable, each.text.replace(repr(each.variable), "it"))
         yield from _broken_identities(case)
         yield from _inverted_spreads(case)
         yield from self._odd_curves(case)
