@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.linalg import cho_solve_banded, cholesky_banded, solve_banded
 
 from stresskit.arrays import Floats
+from stresskit.fingerprints import once_for_same_content
 from stresskit.statespace.autoregression import Autoregression, Prior, Regression, fit_autoregression
 from stresskit.statespace.basis import Basis
 from stresskit.statespace.dynamics import square_root
@@ -48,6 +49,7 @@ class Gaps:
         return completed
 
 
+@once_for_same_content
 def fit_gap_model(levels: Floats, basis: Basis) -> Autoregression:
     """An autoregression fitted by stochastic EM: draw the gaps, refit, and repeat."""
     states = basis.states(levels)
