@@ -117,7 +117,10 @@ class AssumptionsValidator(Validator):
     )
 
     def check(self, context: Context, generator: str) -> Outcome:
-        context.require(generator, rerun=True)
+        if not context.offering(generator).fitted_here:
+            return Outcome(
+                status="skipped", summary="The model is fitted elsewhere, so its numbers are unknown."
+            )
         fitted, task = context.fitted(generator), self._task(context, generator)
         base, reseeded = map(
             answer_of, self._run(context, generator, [task, replace(task, seed=task.seed + 1, refit=False)])

@@ -227,11 +227,11 @@ def _multiples(
     alike = (
         (cross**2 > 0.8 * own * (filled**2).sum(axis=0)) & (cross > 0) & (seen.sum(axis=0) >= _FEWEST_ROWS)
     )
-    for j in np.flatnonzero(alike):
-        for factor in dict.fromkeys((1, per_year)):
-            scale = factor * 10 ** np.round(np.log10(cross[j] / own[j] / factor))
-            allowed = 1.001 * (scale * slack + error[:, j])
-            shows = np.nanstd(values[:, j]) > 2 * np.median(allowed[seen[:, j]])
-            if shows and (np.abs(values[:, j] - scale * series) <= allowed)[seen[:, j]].all():
-                yield int(j), float(scale)
-                break
+    columns = np.flatnonzero(alike)
+    for factor in dict.fromkeys((1, per_year)):
+        scales = factor * 10 ** np.round(np.log10(cross[columns] / own[columns] / factor))
+        allowed = 1.001 * (np.outer(slack, scales) + error[:, columns])
+        misses = np.abs(values[:, columns] - np.outer(series, scales)) > allowed
+        for k in np.flatnonzero(~misses.any(axis=0)):
+            if np.nanstd(values[:, (j := columns[k])]) > 2 * np.median(allowed[seen[:, j], k]):
+                yield int(j), float(scales[k])

@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from stresskit.evaluation.results import Finding, Result, Status, Use
 from stresskit.evaluation.verdicts import Verdicts, verdicts
+from stresskit.generators.paths import FORECAST
 from stresskit.prose import listed, spoken
 from stresskit.runs.record import RunRecord
 
@@ -87,7 +88,9 @@ class Assessment:
                 "extrapolated: neither the history nor a library has an example. Have an expert review the "
                 "paths."
             )
-        if names := list(self.record.subject.unavailable):
+        if reason := self.record.subject.unavailable.get(FORECAST):
+            yield reason
+        elif names := list(self.record.subject.unavailable):
             yield f"The model could not produce: {listed(map(spoken, names))}."
 
 
