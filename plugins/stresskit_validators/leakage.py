@@ -65,7 +65,7 @@ class Leakage(Validator):
     references: tuple[str, ...] = ("bvar", "ar", "random_walk")
     """Installed generators that show what skill is possible without hindsight."""
     max_response: float = threshold(
-        0.05, "An honest forecast does not move at all. This leaves room for a model that has no seed.", gt=0
+        0.05, "An honest forecast does not move at all. This leaves room for a fit that has no seed.", gt=0
     )
     suspect_ratio: float = threshold(
         0.75,
@@ -155,10 +155,7 @@ class Leakage(Validator):
         return Probe(metric, question, float(excess[clear].max()), Concern("fail", text, seen, TRACE))
 
     def _altered(self, context: Context, generator: str, own: Backtest) -> Probe:
-        metric, question = (
-            "response_to_later_data",
-            "Share of a change in later data that the forecast follows",
-        )
+        metric, question = "response_to_later_data", "Share of a change in later data that it follows"
         last = next((row for row in context.origins if own.scored[own.rows == row].any()), None)
         if last is None or last + 2 >= len(context.history):
             return Probe(metric, question, np.nan)
@@ -170,12 +167,8 @@ class Leakage(Validator):
         response = float(answer["response"])
         text = "The model looks ahead: its forecast moves when data after the origin is altered."
         seen = f"From {origin}, it followed {response:.0%} of the alteration."
-        return Probe(
-            metric,
-            question,
-            response,
-            Concern("fail", text, seen, TRACE) if response > self.max_response else None,
-        )
+        concern = Concern("fail", text, seen, TRACE) if response > self.max_response else None
+        return Probe(metric, question, response, concern)
 
     def _disguised(self, context: Context, generator: str, own: Backtest) -> Probe:
         metric, question = "error_ratio_other_dates", "Error over that with the history under other dates"

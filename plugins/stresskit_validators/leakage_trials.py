@@ -20,6 +20,7 @@ from stresskit.api.validators import (
 )
 
 PATHS = 200
+NOISE_ALLOWED = 3.0
 
 
 def _centre(model: Generator, history: pd.DataFrame, scales: Scales, seed: int) -> Floats:
@@ -53,11 +54,13 @@ class AlteredFuture:
         true, false = (
             scales.link(table[scales.names].to_numpy(float)[:steps]) for table in (later, backwards)
         )
-        change, move = (
-            (false - true) / scales.step_scale[:steps],
-            (after[:steps] - before[:steps]) / scales.step_scale[:steps],
-        )
-        response = ratio(mean_of(move * change), mean_of(np.where(np.isnan(move), np.nan, change**2)))
+        scale = scales.step_scale[:steps]
+        change, move = (false - true) / scale, (after[:steps] - before[:steps]) / scale
+        size = mean_of(np.where(np.isnan(move), np.nan, change**2))
+        # A model that sets no seed moves anyway. That much, in each variable independently, is allowed for.
+        jitter = (_centre(model, past, scales, self.seed)[:steps] - before[:steps]) / scale
+        noise = np.sqrt(ratio(mean_of(jitter**2), size * len(scales.names)))
+        response = np.maximum(ratio(mean_of(move * change), size) - NOISE_ALLOWED * noise, 0)
         if response > self.limit:
             clone(model).fit(self.history, library=self.library)  # Leave no false history in its memory.
         return {"response": np.asarray(response)}

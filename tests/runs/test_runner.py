@@ -31,7 +31,7 @@ def fits(monkeypatch):
 
 def test_the_folder_holds_results_models_and_paths_by_key(finished):
     stored = json.loads((finished.folder / "results.json").read_text())
-    assert stored["schema_version"] == 1
+    assert stored["schema_version"] == 2
     assert [(r["validator"], r["generator"]) for r in stored["results"]] == [
         ("backtest", "ar"),
         ("backtest", "random_walk"),

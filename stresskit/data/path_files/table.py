@@ -1,5 +1,6 @@
 """A long table of paths, with a row for each vintage, scenario, path and period."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,41 +27,22 @@ class PathTable:
 
     def __init__(self, source: Source, names: Sequence[str]) -> None:
         self.place, self.titles, self._delimiter = source.place, source.titles, source.delimiter
-        frame, place = source.load(), source.place
-        header = [unguarded(text_of(to_cell(name))) for name in frame.columns]
-        if repeated := [name for name in header if name and header.count(name) > 1]:
-            raise StresskitError(f"{place} has the column {repeated[0]!r} twice. Remove one.")
-        frame = frame.set_axis(header, axis=1)[[name for name in header if name]]
-        keys = _key_columns([name for name in frame if name not in names], place)
-        # Units may stand under the header, and files that were joined repeat it.
-        when = _texts(frame[column := keys.get("period") or keys["step"]])
-        is_dated = when.isin([text for text in when.unique() if any(map(str.isdigit, text))])
-        frame = frame[(is_dated.cummax() | ~is_dated.any()) & (when != column)]
-        self._frame, values = frame, frame.drop(columns=list(keys.values()))
-        stacked = [
-            next((name for name in values if says(name, word)), "") for word in ("series_name", "value")
-        ]
-        if all(stacked):
-            numbers, series = self._numbers(values[stacked[1:]])[:, 0], _texts(values[stacked[0]])
-            values = pd.DataFrame(
-                {name: np.where(series == name, numbers, np.nan) for name in series.unique()}
-            )
-            values.index = frame.index
-        values = Scenario("", "", values).named_as(names).path
+        frame = _with_clean_header(source.load(), source.place)
+        self._keys = _key_columns(list(frame.columns), names, source.place)
+        frame = frame[self._is_data(frame)]
+        values = (
+            Scenario("", "", self._unstacked(frame.drop(columns=list(self._keys.values()))))
+            .named_as(names)
+            .path
+        )
         self.ignored = [name for name in values if name not in names]
-        known = [name for name in names if name in values]
-        if not known:
+        if not (known := [name for name in names if name in values]):
             raise StresskitError(
-                f"{place} has none of the history's variables: {listed(names, 8)}. Its other columns are "
-                f"{listed(self.ignored, 8) or 'none'}. Name them as the history does."
+                f"{self.place} has none of the history's variables: {listed(names, 8)}. Its other columns "
+                f"are {listed(self.ignored, 8) or 'none'}. Name them as the history does."
             )
         self.values = pd.DataFrame(self._numbers(values[known]), frame.index, known).dropna(how="all")
-        # A row of totals, or a path that is the mean of the others, is none of the model's.
-        for column in (keys[key] for key in ("vintage", "period", "path") if key in keys):
-            texts = _texts(frame.loc[self.values.index, column])
-            self.values = self.values[~texts.isin([text for text in texts.unique() if says(text, "summary")])]
         self._frame = frame.loc[self.values.index]
-        self._keys = keys
 
     def has(self, key: str) -> bool:
         return key in self._keys
@@ -70,7 +52,8 @@ class PathTable:
         if not self.has(key):
             return pd.Series("", self.values.index, dtype=object)
         texts = _texts(self._frame[self._keys[key]])
-        is_merged = key != "period" and (key != "scenario" or self._vintages_are_merged())
+        is_outermost = key == "vintage" or (key == "path" and not self.has("scenario"))
+        is_merged = is_outermost or (key != "period" and self._vintages_are_merged())
         return texts.mask(texts == "").ffill().fillna("") if is_merged else texts
 
     def numbers(self, key: str) -> Floats:
@@ -88,10 +71,8 @@ class PathTable:
             )
         coarser = np.isin(dates.units, list("YQM"[: "YQM".index(unit)]))
         finer = np.isin(dates.units, list("YQM"["YQM".index(unit) + 1 :]))
-        if (
-            key == "period"
-            and (other := coarser | (finer & (len(set(ordinals(dates.days, unit))) < len(texts)))).any()
-        ):
+        other = coarser | (finer & (len(set(ordinals(dates.days, unit))) < len(texts)))
+        if key == "period" and other.any():
             raise StresskitError(
                 f"{self.place} has periods like {texts[other.argmax()]}, and the history like {like}. Read "
                 "the history at the file's frequency, with `frequency`."
@@ -118,6 +99,26 @@ class PathTable:
         labels |= {text: ACTUAL for text in usual if says(text, "actual")}
         return texts.map(labels).replace("forecast", "")
 
+    def _is_data(self, frame: pd.DataFrame) -> pd.Series:
+        """Not the units under the header, a repeated header, a row of totals, or the mean of the paths."""
+        when = _texts(frame[column := self._keys.get("period") or self._keys["step"]])
+        is_dated = when.isin([text for text in when.unique() if any(map(str.isdigit, text))])
+        is_data = (is_dated.cummax() | ~is_dated.any()) & (when != column)
+        for key in self._keys.keys() & {"vintage", "period", "path"}:
+            texts = _texts(frame[self._keys[key]])
+            is_data &= ~texts.isin([text for text in texts.unique() if says(text, "summary")])
+        return is_data
+
+    def _unstacked(self, values: pd.DataFrame) -> pd.DataFrame:
+        """With a column for each variable, if they stand in the columns `variable` and `value`."""
+        name, value = (next((c for c in values if says(c, word)), None) for word in ("series_name", "value"))
+        if name is None or value is None:
+            return values
+        series, numbers = _texts(values[name]), self._numbers(values[[value]])[:, 0]
+        return pd.DataFrame(
+            {each: np.where(series == each, numbers, np.nan) for each in series.unique()}, values.index
+        )
+
     def _vintages_are_merged(self) -> bool:
         return self.has("vintage") and bool((_texts(self._frame[self._keys["vintage"]]) == "").any())
 
@@ -139,8 +140,17 @@ class PathTable:
         return values.to_numpy(float)
 
 
-def _key_columns(header: Sequence[str], place: str) -> dict[str, str]:
-    found = keys_among(header)
+def _with_clean_header(frame: pd.DataFrame, place: str) -> pd.DataFrame:
+    header = [unguarded(text_of(to_cell(name))) for name in frame.columns]
+    if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
+        raise StresskitError(f"{place} has the column {repeated[0]!r} twice. Remove one.")
+    return frame.set_axis(header, axis=1)[[name for name in header if name]]
+
+
+def _key_columns(header: Sequence[str], variables: Sequence[str], place: str) -> dict[str, str]:
+    found = keys_among([name for name in header if name not in variables])
+    if not found.keys() & {"period", "step"}:
+        raise StresskitError(f"{place} needs a column `period` that is not one of the history's variables.")
     for key, names in found.items():
         if len(names) > 1:
             raise StresskitError(f"{place}: {listed(map(repr, names))} could each be the {key}. Keep one.")

@@ -78,6 +78,16 @@ def test_each_way_of_looking_ahead_fails(settings, sign):
     assert (outcome.status, readings(outcome)[sign]) == ("fail", "found")
 
 
+def test_a_model_that_sets_no_seed_is_not_accused():
+    noise = np.random.default_rng(0)
+
+    class Unseeded(Peeks):
+        def simulate(self, n, history, scenario, rng):
+            return np.resize(true_paths(history, -1, 12, self.horizon_, noise), (n, self.horizon_, len(MEAN)))
+
+    assert leakage(Unseeded()).status == "pass"
+
+
 def test_a_model_that_remembers_is_left_with_the_true_history():
     leakage(Peeks(finds_it="in memory"))
     np.testing.assert_array_equal(LONGEST[0], HISTORY)
