@@ -73,7 +73,7 @@ class Comovement:
     def effect(self, found: Floats) -> Floats:
         """What history adds to each variable's move in a downturn as deep as the one in the moves `found`."""
         scores = ((found - self.typical) / self.spread * self.weights)[self.weights != 0]
-        return np.nan_to_num(self.correlation * self.spread * mean_of(scores).clip(0, CLIP))
+        return np.asarray(np.nan_to_num(self.correlation * self.spread * mean_of(scores).clip(0, CLIP)))
 
 
 def window(case: ScenarioCase) -> int:

@@ -156,7 +156,7 @@ class JudgesDirection(Validator):
         stress = signs * (found - np.where(is_asset, allowed, reference)) / past.spread
         by_history = signs * past.effect(found) / past.spread
         spreads, grows, result = credit_bases(case), trends(case) & (signs > 0), []
-        for i in np.flatnonzero(~np.isnan(found)):
+        for i in np.flatnonzero(~np.isnan(found)).tolist():
             variable, has_moved = case.variables[i], signs[i] * found[i] > 0
             reading: Reading = "as expected" if signs[i] and not np.isnan(stress[i]) else "not judged"
             if stress[i] < -self.max_wrong_way and (grows[i] or not has_moved):

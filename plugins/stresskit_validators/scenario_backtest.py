@@ -19,7 +19,7 @@ from stresskit.api.validators import (
     share_interval,
     threshold,
 )
-from stresskit.exhibits import Cell, Chart, Panel, Series, Table
+from stresskit.exhibits import Cell, Chart, Exhibit, Panel, Series, Table
 from stresskit_validators.comovement import Comovement, credit_bases
 from stresskit_validators.comparison import lost_origins
 from stresskit_validators.direction import SEVERE, JudgesDirection
@@ -142,7 +142,10 @@ class ScenarioBacktest(JudgesDirection):
             "share_breached": breaches.estimate,
             "variables_not_bounded": len(judged) - len(held),
         }
-        exhibits = [_table(bounds, backtest, downturn), _chart(bounds, backtest, context.material)]
+        exhibits: list[Exhibit] = [
+            _table(bounds, backtest, downturn),
+            _chart(bounds, backtest, context.material),
+        ]
         return conclude(headline, concerns, metrics, exhibits, context.material)
 
     def _bounds(self, context: Context, backtest: Backtest) -> list[Bound]:

@@ -149,8 +149,8 @@ class Scenarios(JudgesDirection, JudgesCoherence):
         )
         found = case.measures()
         metrics |= {
-            "unemployment_rise": np.median(found.unemployment_rise),
-            "output_fall": np.median(found.output_fall),
+            "unemployment_rise": float(np.median(found.unemployment_rise)),
+            "output_fall": float(np.median(found.output_fall)),
         }
         headline = "" if mislabelled else f"By the label rule, the scenario is {spoken(case.by_rule)}."
         return conclude(headline, [*mislabelled, *concerns], metrics, [severity, *exhibits], material)

@@ -22,7 +22,7 @@ from stresskit.api.validators import (
     share_interval,
     threshold,
 )
-from stresskit.exhibits import Cell, Chart, Panel, Series, Table
+from stresskit.exhibits import Cell, Chart, Exhibit, Panel, Series, Table
 from stresskit_validators.comparison import lost_origins, own_backtest
 from stresskit_validators.coverage import (
     ALL_STEPS,
@@ -166,7 +166,7 @@ class Tails(Validator):
             ],
             note=f"With {each:.1%} intervals, since {TESTS} tests share the false alarms of one.",
         )
-        exhibits = [table, _by_variable(backtest, record), _swing_chart(ranks)]
+        exhibits: list[Exhibit] = [table, _by_variable(backtest, record), _swing_chart(ranks)]
         return conclude(headline, [*concerns, *lost_origins(backtest)], metrics, exhibits, context.material)
 
     def _judge_rates(self, rates: list[Rate]) -> Iterator[Concern]:
@@ -190,7 +190,7 @@ class Tails(Validator):
             if passed.size and any(
                 s.low > chance for s in by_horizon(passed, backtest, self.confidence).values()
             ):
-                cut |= set(np.flatnonzero(thin.any(axis=0) & group))
+                cut |= set(np.flatnonzero(thin.any(axis=0) & group).tolist())
 
         def evidence(columns: list[int]) -> dict[str, str]:
             return {
@@ -201,7 +201,7 @@ class Tails(Validator):
             }
 
         yield from about(evidence(list(cut)), material, "fail", "The tails are cut off for {}.", _WIDEN)
-        light = [i for i in np.flatnonzero(thin.all(axis=0)) if i not in cut]
+        light = [i for i in np.flatnonzero(thin.all(axis=0)).tolist() if i not in cut]
         yield from about(evidence(light), material, "warn", "Both tails are unusually thin for {}.", _WIDEN)
 
     def _judge_variables(
