@@ -160,7 +160,7 @@ class Leakage(Validator):
         if last is None or last + 2 >= len(context.history):
             return Probe(metric, question, np.nan)
         origin = context.history.index[last]
-        task = AlteredFuture(context.history, last, context.library, context.seed, self.max_response)
+        task = AlteredFuture(context.history, last, context.library, context.seed)
         (answer,) = context.from_fits(f"altering the future of {generator}", [(Fit(generator, last), task)])
         if isinstance(answer, Exception):
             return Probe(metric, question, np.nan, _untested("with altered data", answer))

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from stresskit import Generator
 from stresskit.api import Floats
 from stresskit.api.validators import (
+    EXACT,
     Arrays,
     Library,
     Scales,
@@ -37,7 +38,6 @@ class AlteredFuture:
     origin: int
     library: Library
     seed: int
-    limit: float
 
     def __call__(self, model: Generator, scales: Scales) -> Arrays:
         past, later = self.history.iloc[: self.origin + 1], self.history.iloc[self.origin + 1 :]
@@ -45,7 +45,7 @@ class AlteredFuture:
         backwards = later.iloc[::-1].set_axis(later.index)
         derived = [variable.name for variable in scales.variables if variable.formula]
         altered = pd.concat([past, backwards.assign(**dict.fromkeys(derived, np.nan))])
-        before = _centre(model, past, scales, self.seed)
+        before, again = (_centre(model, past, scales, self.seed) for _ in range(2))
         clone(model).fit(altered, library=self.library)
         after = _centre(
             clone(model).fit(past, library=self.library.known_at(past.index[-1])), past, scales, self.seed
@@ -58,10 +58,10 @@ class AlteredFuture:
         change, move = (false - true) / scale, (after[:steps] - before[:steps]) / scale
         size = mean_of(np.where(np.isnan(move), np.nan, change**2))
         # A model that sets no seed moves anyway. That much, in each variable independently, is allowed for.
-        jitter = (_centre(model, past, scales, self.seed)[:steps] - before[:steps]) / scale
+        jitter = (again[:steps] - before[:steps]) / scale
         noise = np.sqrt(ratio(mean_of(jitter**2), size * len(scales.names)))
         response = np.maximum(ratio(mean_of(move * change), size) - NOISE_ALLOWED * noise, 0)
-        if response > self.limit:
+        if np.nanmax(np.abs(move), initial=0) > EXACT:
             clone(model).fit(self.history, library=self.library)  # Leave no false history in its memory.
         return {"response": np.asarray(response)}
 
