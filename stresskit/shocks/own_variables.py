@@ -76,6 +76,10 @@ class OwnVariables:
             return found["priced"] in quotes["economies"][self.home]
         return found.groupdict().get("in") == "usd"
 
+    def _is_qualified(self, name: str) -> bool:
+        """As a region's or a sector's series is. A publisher's code, which has an economy, is not."""
+        return self._meanings[name].economy is None and bool(self._meanings[name].qualifiers)
+
     def _rank(self, name: str, patterns: Sequence[str]) -> int | None:
         words = self._meanings[name].words
         return next((i for i, pattern in enumerate(patterns) if re.search(pattern, words)), None)
@@ -88,8 +92,9 @@ class OwnVariables:
             if has_role or (variable.category == category and not self.is_abroad(name)):
                 rank = self._rank(name, prefer)
                 if rank is not None or not only:
-                    qualifiers = len(self._meanings[name].qualifiers)
-                    order = not has_role, name in self.satellites, rank is None, rank or 0, qualifiers
+                    follows = name in self.satellites
+                    is_local = follows and category not in _SAME_EVERYWHERE and self._is_qualified(name)
+                    order = not has_role, is_local, rank is None, rank or 0, follows, name in self.derived
                     ranked.append((order, name))
         return min(ranked, key=lambda each: each[0])[1] if ranked else None
 

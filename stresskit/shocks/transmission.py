@@ -80,7 +80,10 @@ class Transmission:
         """Those whose response is stated or set, and must not be left to anything that they follow."""
         factors = ["policy_rate", *(FACTOR_OF.get(name) for name in self.paths)]
         stated = [self.own.modelled(name) for table in self.impulses.tables.values() for name in table]
-        return [*(self.own.of[factor] for factor in factors if factor in self.own.of), *stated]
+        # One of the model's own variables follows the core only if the user said so.
+        unasked = {name for name in self.own.satellites if not self.own.variables[name].follows}
+        own = [name for factor, name in self.own.of.items() if factor in factors or name in unasked]
+        return [*own, *stated]
 
     def effect(self, model: Model, settled: Mapping[str, Booleans]) -> Effect:
         """Columns stay as they are in the periods in which they are `settled`."""
