@@ -106,11 +106,16 @@ class JudgesDirection(Validator):
         0.99, "History alone fails a variable only if its link to downturns is this sure.", gt=0.9, lt=1
     )
 
-    def check_settings(self, context: Context) -> None:
-        super().check_settings(context)
+    def judge_settings(self, cases: Iterable[ScenarioCase]) -> Iterator[Concern]:
+        """A misspelt name would otherwise leave its variable to the usual rules, unnoticed."""
+        known = [name for case in cases for name in case.names]
         for name in self.directions:
-            if name not in context.history and name not in context.scales().names:
-                raise unknown_name("variable in `directions`:", name, context.history.columns)
+            if known and name not in known:
+                text, evidence = (
+                    f"The direction set for {name} was not applied.",
+                    unknown_name("variable", name, known),
+                )
+                yield Concern("warn", text, str(evidence), "Correct the name in `directions`.")
 
     def expectations(self, case: ScenarioCase, past: Comovement, label: str) -> list[Expectation]:
         """For each variable, in a downturn that has this label."""

@@ -100,7 +100,7 @@ class Scenarios(JudgesDirection, JudgesCoherence):
         else:
             fidelity = {name: _fidelity(case, None) for name, case in ruled.items()}
             concerns += [concern for case in ruled.values() for concern in judge_label(case)]
-        concerns += [*_judge_order(ruled), *_judge_support(support)]
+        concerns += [*_judge_order(ruled), *_judge_support(support), *self.judge_settings(cases.values())]
         concerns += self.judge_coherence({spoken(name): case for name, case in cases.items()})
         moves = self._moves(cases, unstressed(context, generator))
         concerns += judge_moves({spoken(name): each for name, each in moves.items()}, context.material)
@@ -132,6 +132,7 @@ class Scenarios(JudgesDirection, JudgesCoherence):
             *judge_moves({name: moves}, material),
             *judge_speed(fastest, self.max_move, material),
             *self.judge_coherence({name: case}),
+            *self.judge_settings([case]),
         ]
         metrics = {"fastest_move": max(fastest.values(), default=np.nan), "wrong_way": count_wrong([moves])}
         exhibits: list[Exhibit] = [moves_table(name, moves)] if moves else []

@@ -80,6 +80,7 @@ def test_severity_follows_materiality_and_the_user_has_the_last_word(table):
     assert (outcome.status, finding.severity, finding.restricts) == ("pass", "low", True)
     assert check(case, directions={"House prices": "either"}).status == "pass"
     assert check(case_of(history, path), directions={"House prices": "rise"}).status == "fail"
+    assert "Did you mean 'House prices'" in findings(check(case, directions={"House price": "either"}))
 
 
 def test_a_downturn_that_follows_a_rebound_is_measured_from_its_own_start(table):
