@@ -107,20 +107,17 @@ class JudgesCoherence(Validator):
                 yield Fault("curve", "warn", longer, seen)
 
     def _deflators(self, case: ScenarioCase) -> Iterator[Fault]:
-        prices = next((v for v in case.variables if v.role == "inflation" and v.kind == "growth_rate"), None)
-        for v in case.variables if prices else ():
-            if (
-                prices
-                and v.kind == "growth_rate"
-                and v.base in case.names
-                and prices.annualised == v.annualised
-            ):
-                inflation = case.values[..., case.names.index(prices.name)] / prices.point
-                gap = float(mean_of(_spreads(case, v.name, v.base or "")[1] - inflation))
+        rates = [variable for variable in case.variables if variable.kind == "growth_rate"]
+        prices = next((variable for variable in rates if variable.role == "inflation"), None)
+        if prices is None:
+            return
+        inflation = case.values[..., case.names.index(prices.name)] / prices.point
+        for nominal in rates:
+            if nominal.base and nominal.base in case.names and nominal.annualised == prices.annualised:
+                gap = float(mean_of(_spreads(case, nominal.name, nominal.base)[1] - inflation))
                 if abs(gap) > self.max_inflation_gap:
-                    yield Fault(
-                        "deflator", "warn", v.name, f"less {v.base}, it is {gap:+.1f} points from inflation"
-                    )
+                    seen = f"less {nominal.base}, it is {gap:+.1f} points from inflation"
+                    yield Fault("deflator", "warn", nominal.name, seen)
 
 
 def _spreads(case: ScenarioCase, name: str, base: str) -> tuple[Floats, Floats]:
@@ -148,7 +145,7 @@ def _broken_identities(case: ScenarioCase) -> Iterator[Fault]:
     members = [i for i in case.identities.members if {i.name, *i.inputs} <= set(case.names)]
     if not members:
         return
-    values = case.values[:MANY_PATHS]
+    values = case.values
     rounded_off = np.random.default_rng(0).choice([-0.5, 0.5], (MANY_PATHS, *values.shape[1:])) * _resolution(
         values
     )

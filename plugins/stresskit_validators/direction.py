@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
@@ -20,7 +20,7 @@ from stresskit_validators.comovement import (
     moves,
     trends,
 )
-from stresskit_validators.wording import Concern, about, in_units, rounded, signed, variable_table
+from stresskit_validators.wording import Concern, about, in_units, of_level, rounded, signed, variable_table
 
 SEVERE = "severely_adverse"
 STRESSES = ("adverse", SEVERE, "stagflation")
@@ -86,7 +86,7 @@ class Move:
     def __str__(self) -> str:
         change, unstressed = (signed(self.variable, size) for size in (self.change, self.unstressed))
         way = "rise" if self.expected.sign > 0 else "fall"
-        spread = " as a spread" * (self.title != self.variable.name)
+        spread = " as a spread" if self.title != self.variable.name else of_level(self.variable)
         expected = f"{self.expected.source} expects a {way}"
         return f"{change}{spread} against {unstressed} without stress, where {expected}"
 
@@ -271,10 +271,8 @@ def judge_moves(by_scenario: Mapping[str, Sequence[Move]], material: Sequence[st
         m.variable.name: str(m) for each in by_scenario.values() for m in each if m.reading == "not stressed"
     }
     action = "Set these variables by hand where losses depend on them."
-    for concern in about(
-        mild, material, "pass", "The severe scenario puts little or no stress on {}.", action
-    ):
-        yield replace(concern, restricts=not set(material).isdisjoint(concern.variables))
+    text = "The severe scenario puts little or no stress on {}."
+    yield from about(mild, material, "pass", text, action, restricts=True)
 
 
 def moves_table(scenario: str, found: Sequence[Move], annex: bool = False) -> Table:

@@ -1,7 +1,7 @@
 """Whether the severe scenario, as it would have been drawn at past dates, bounded what came."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,7 @@ from stresskit_validators.wording import (
     conclude,
     in_units,
     numbers,
+    of_level,
     one_sided_confidence,
     percent,
     rounded,
@@ -65,7 +66,7 @@ class Bound:
     def account(self, among: Booleans, origins: pd.PeriodIndex) -> str:
         at = self.worst(among)
         came, scenario = (signed(self.variable, self.sign * size[at]) for size in (self.came, self.scenario))
-        return f"from {origins[at]}, {came} against the scenario's {scenario}"
+        return f"from {origins[at]}, {came}{of_level(self.variable)} against the scenario's {scenario}"
 
 
 class ScenarioBacktest(JudgesDirection):
@@ -121,14 +122,14 @@ class ScenarioBacktest(JudgesDirection):
         origins = backtest.origins[backtest.scored]
         judged = [bound for bound in bounds if bound.judged]
         held = [bound for bound in judged if not (bound.breached[downturn] == 1).any()]
-        headline = f"From {counted(len(origins), 'origin')} in {origins[0]} to {origins[-1]}, "
+        headline = f"Of {counted(len(origins), 'origin')} from {origins[0]} to {origins[-1]}, "
         if downturn.any():
             headline += (
-                f"{downturn.sum()} were followed by a downturn. The scenario bounded every one for "
+                f"a downturn followed {downturn.sum()}. The scenario bounded every one for "
                 f"{len(held)} of {counted(len(judged), 'variable')}."
             )
         else:
-            headline += "no downturn followed."
+            headline += "a downturn followed none."
         if not severe.any():
             text = "The severe scenario has not been tested against a severe downturn."
             evidence = f"None followed any origin from {origins[0]} to {origins[-1]}."
@@ -195,14 +196,8 @@ class ScenarioBacktest(JudgesDirection):
         yield from about(
             gross, material, "warn", "A past downturn went far beyond the severe scenario, for {}.", _HARSHER
         )
-        for concern in about(
-            breached,
-            material,
-            "pass",
-            "The severe scenario did not bound every past downturn, for {}.",
-            _HARSHER,
-        ):
-            yield replace(concern, restricts=not set(material).isdisjoint(concern.variables))
+        text = "The severe scenario did not bound every past downturn, for {}."
+        yield from about(breached, material, "pass", text, _HARSHER, restricts=True)
 
 
 def _what_came(context: Context, backtest: Backtest) -> Measures:
@@ -246,7 +241,8 @@ def _table(bounds: list[Bound], backtest: Backtest, downturn: Booleans) -> Table
 
 
 def _chart(bounds: list[Bound], backtest: Backtest, material: list[str]) -> Chart:
-    origins, panels = [str(origin) for origin in backtest.origins[backtest.scored]], []
+    periods = pd.period_range(backtest.origins[0], backtest.origins[-1])
+    origins, panels = [str(period) for period in periods], []
     first = sorted(
         bounds,
         key=lambda b: (
@@ -258,13 +254,20 @@ def _chart(bounds: list[Bound], backtest: Backtest, material: list[str]) -> Char
     )
     for bound in first[:CHARTED_VARIABLES]:
         scenario, came = (
-            numbers(in_units(bound.variable, bound.sign * size)[0] for size in sizes[backtest.scored])
+            numbers(
+                in_units(bound.variable, size)[0]
+                for size in pd.Series(bound.sign * sizes, backtest.origins).reindex(periods)
+            )
             for sizes in (bound.scenario, bound.came)
         )
         series = [
-            Series(name="Severe scenario", x=origins, y=scenario),
+            Series(name="Severe scenario", x=origins, y=scenario, style="points"),
             Series(name="What came", x=origins, y=came, style="outcomes"),
         ]
-        y_label = f"Worst change, {in_units(bound.variable, 0)[1]}"
+        y_label = f"Change{of_level(bound.variable)}, {in_units(bound.variable, 0)[1]}"
         panels.append(Panel(title=bound.variable.name, x_label="Origin", y_label=y_label, series=series))
-    return Chart(title="The severe scenario from each origin, and what came", panels=panels, annex=True)
+    return Chart(
+        title="The worst change in the severe scenario from each origin, and in what came",
+        panels=panels,
+        annex=True,
+    )

@@ -50,9 +50,14 @@ class Concern:
 
 
 def about(
-    found: Mapping[str, str], material: Collection[str], status: Status, text: str, action: str
+    found: Mapping[str, str],
+    material: Collection[str],
+    status: Status,
+    text: str,
+    action: str,
+    restricts: bool = False,
 ) -> Iterator[Concern]:
-    """A concern for the material variables in `found`, and one for the rest.
+    """A concern for the material variables in `found`, and one for the rest, which never `restricts`.
 
     `found` holds each variable's evidence. Their names take the place of the last `{}` in `text`.
     """
@@ -61,9 +66,8 @@ def about(
     for is_material in (True, False):
         if names := [name for name in found if (name in chosen) == is_material]:
             evidence = " ".join(f"{name}: {found[name]}." for name in names[:MOST_NAMED])
-            yield Concern(
-                status, before + listed(names, MOST_NAMED) + after, evidence, action, variables=names
-            )
+            named = before + listed(names, MOST_NAMED) + after
+            yield Concern(status, named, evidence, action, restricts and is_material, names)
 
 
 def conclude(
@@ -144,6 +148,11 @@ def signed(variable: Variable, change: float) -> str:
     """Such as "+3.1%" or "-0.4 points"."""
     size, unit = in_units(variable, change)
     return f"{round(size, 1) + 0.0:+,.1f}{' ' * (unit != '%')}{unit}"
+
+
+def of_level(variable: Variable) -> str:
+    """What to add to a change that is told of a growth rate, but is that of the level behind it."""
+    return " in the level" if variable.kind == "growth_rate" and moves_in_percent(variable) else ""
 
 
 def weakest_first(badness: ArrayLike) -> list[int]:

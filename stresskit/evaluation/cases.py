@@ -93,9 +93,14 @@ class ScenarioCase:
 
     @cached_property
     def material_names(self) -> list[str]:
-        if self.material is not None:
-            return list(self.material)
-        return [v.name for v in self.variables if not v.follows and v.name not in self.identities.derived]
+        """`material`, and what stands in for it: a growth rate, say, where the scenario lacks the level."""
+        core = [v.name for v in self.variables if not v.follows and v.name not in self.identities.derived]
+        names = list(core if self.material is None else self.material)
+        present = {
+            name for name, gaps in zip(self.names, np.isnan(self.values[0]).T, strict=True) if not gaps.all()
+        }
+        lacking = set(names) - present
+        return names + [each.name for each in self.identities.members if not lacking.isdisjoint(each.inputs)]
 
     @property
     def periods(self) -> pd.PeriodIndex:

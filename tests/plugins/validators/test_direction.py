@@ -12,6 +12,7 @@ from benchmarks.subtle_flaws import Flipped, Honest
 from stresskit.data.inference import infer_variables
 from stresskit.data.labels import Labeller, LabelRule
 from stresskit.evaluation.cases import ScenarioCase
+from stresskit.expressions.derivation import understand
 from stresskit_validators.comovement import Comovement
 from tests.plugins.validators.support import QUICK, context_of, findings, validate, validator
 
@@ -81,6 +82,16 @@ def test_severity_follows_materiality_and_the_user_has_the_last_word(table):
     assert check(case, directions={"House prices": "either"}).status == "pass"
     assert check(case_of(history, path), directions={"House prices": "rise"}).status == "fail"
     assert "Did you mean 'House prices'" in findings(check(case, directions={"House price": "either"}))
+
+
+def test_a_growth_rate_is_as_material_as_the_level_that_the_table_lacks(table):
+    history, path = table
+    level = 100 * np.cumprod((1 + history["Real GDP growth"] / 100) ** 0.25)
+    understood = understand(history.assign(**{"Real GDP": level}))
+    assert understood.identities.derived == {"Real GDP growth"}
+    path = path.assign(**{"Real GDP growth": 13.0, "Real GDP": np.nan})
+    outcome = check(case_of(understood.history, path, identities=understood.identities))
+    assert "moves Real GDP growth clearly the wrong way" in outcome.summary
 
 
 def test_a_downturn_that_follows_a_rebound_is_measured_from_its_own_start(table):
