@@ -83,7 +83,7 @@ class Satellites(Layer):
         effects = equations.effects[rows, terms]
         impact, after_a_year = (effects @ np.array([quick, slow - quick, 1 - slow])).T
         cells = [
-            [system.names[row] for row in rows],
+            [system.names[row] for row in rows.tolist()],
             [signal.driver for signal in signals],
             [signal.form for signal in signals],
             impact,
@@ -91,7 +91,7 @@ class Satellites(Layer):
             effects[:, -1],
             equations.spreads[rows, terms],
             equations.priors[rows, terms],
-            [self.reasons[row] for row in rows],
+            [self.reasons[row] for row in rows.tolist()],
             equations.pools[rows] + 1,
             equations.observations[rows],
         ]

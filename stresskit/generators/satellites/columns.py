@@ -12,7 +12,7 @@ from stresskit.data.history import periods_per_year
 from stresskit.data.presets import presets
 from stresskit.data.variables import Variable
 from stresskit.generators.satellites.ladders import home_economy, meanings_of
-from stresskit.generators.satellites.signals import in_points, shape_of
+from stresskit.generators.satellites.signals import Shape, in_points, shape_of
 
 Slot = tuple[str, str]
 """A category and its branch, such as commercial property. A wide table's core has one column in each."""
@@ -65,7 +65,8 @@ class Columns:
         return bool(count < min(_SHORT_YEARS * self.periods_per_year, self._longest / 2))
 
     def is_foreign(self, name: str) -> bool:
-        return self.home is not None and self.meanings[name].economy not in (None, self.home)
+        has_borders = self.home is not None and self.variables[name].category not in BORDERLESS
+        return has_borders and self.meanings[name].economy not in (None, self.home)
 
     def is_loss(self, name: str) -> bool:
         return bool(_LOSSES.search(self.meanings[name].words))
@@ -137,7 +138,7 @@ class Columns:
             members[family].append(name)
         return members
 
-    def shape(self, name: str) -> str:
+    def shape(self, name: str) -> Shape:
         return shape_of(self.variables[name])
 
     @cached_property

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from stresskit.arrays import Booleans, Floats
+from stresskit.arrays import Booleans, Floats, Integers
 from stresskit.assumptions import Assumptions
 from stresskit.data.variables import Variable
 from stresskit.generators.satellites.columns import BORDERLESS, Columns
@@ -122,6 +122,8 @@ class DriverChoice:
         signals = [
             Signal(driver, form) for form in forms_for(*(self.columns.variables[n] for n in (name, driver)))
         ]
+        if self.columns.is_loss(name):  # However much it jumps about, a loss stays high while times are bad.
+            return min(signals, key=lambda signal: signal.form == "growth")
         if len(signals) == 1 or self._sign(name, driver):
             return signals[0]
         natural, other = (
@@ -204,7 +206,7 @@ class _Search:
         periods = (self.known.T.astype(float) @ self.seen - 4).clip(0) * (1 - overlap) / (1 + overlap)
         return np.asarray(-periods * np.log1p(-(correlation**2).clip(0, 0.9999)) * (signs * correlation >= 0))
 
-    def explain(self, chosen: Floats) -> None:
+    def explain(self, chosen: Integers) -> None:
         """Take out of each target what its chosen candidate explains."""
         candidate = self.candidates[:, chosen] * self.known
         self.left = self.left - candidate * (candidate * self.left).sum(axis=0) / (candidate**2).sum(

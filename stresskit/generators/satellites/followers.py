@@ -31,7 +31,7 @@ class Followers:
         variances = (impulses**2).cumsum(axis=1)
         missed = np.take_along_axis(variances, outlook.stale[:, None] + np.arange(horizon), axis=1)
         self.stale_spread = np.sqrt(missed - variances[:, :horizon]) * equations.volatility[:, None]
-        self.is_given = ~np.isnan(given).all(axis=0)
+        self.is_given = np.isfinite(given).sum(axis=0) > 0
 
     def at_rest(self) -> "_AtRest":
         return _AtRest(self.system.core_places, self.outlook.filled[-1])

@@ -74,7 +74,7 @@ def noise_loadings(residuals: Floats, rng: np.random.Generator) -> Floats:
         rows.shape
     )
     if rows.shape[1] < len(rows):
-        rows = np.linalg.qr(rows, mode="r")
+        rows = np.linalg.qr(rows).R
     return np.asarray((rows / np.linalg.norm(rows, axis=0)).T)
 
 

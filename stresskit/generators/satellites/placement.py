@@ -11,14 +11,15 @@ from stresskit.generators.satellites.columns import Columns
 from stresskit.generators.satellites.ladders import Tenor, grades_by_market, tenors_by_economy
 from stresskit.generators.satellites.plan import Limit, Plan
 
-_LONG, _MIDDLE, _BBB = 10, 5, 4
+_LONG, _MIDDLE, _MONEY_MARKET = 10, 5, 0.25
+_BBB = 4
 _MOST_RUNGS = 40
 
 
 def on_curves(columns: Columns, assumptions: Assumptions) -> tuple[dict[str, Plan], list[list[str]]]:
     """Each point as a blend of those placed before it, and each curve's anchors, which have no plan.
 
-    The anchors are the short end, five years and the long end.
+    The anchors are the short end and the long end, and in a curve of three points five years.
     """
     plans, anchors = {}, []
     for group in tenors_by_economy(list(columns.variables.values())):
@@ -33,7 +34,8 @@ def on_curves(columns: Columns, assumptions: Assumptions) -> tuple[dict[str, Pla
         for tenor in _in_turn(waiting, main, placed, columns, assumptions):
             weights = _blend(tenor.years, placed, assumptions)
             if _keeps_close(tenor.name, weights, columns, assumptions):
-                plans[tenor.name] = Plan("curve", tuple(weights), tuple(weights.values()))
+                anchor = placed[0].name if tenor.years <= _MONEY_MARKET else None
+                plans[tenor.name] = Plan("curve", tuple(weights), tuple(weights.values()), anchor)
                 if tenor.instrument == main and tenor.years not in {each.years for each in placed}:
                     placed.append(tenor)
     return plans, anchors
@@ -62,13 +64,21 @@ def limits(plans: Mapping[str, Plan], columns: Columns, assumptions: Assumptions
         if variable.base is not None and variable.min_spread is not None:
             found.append(Limit(name, (variable.base,), -variable.min_spread, None))
         if plan.reason == "curve":
-            own, *others = _recent([name, *plan.drivers], columns, assumptions)
-            bends = np.array([np.min(others, axis=0) - own, own - np.max(others, axis=0)])
-            most = np.maximum(np.quantile(bends, assumptions["satellites.curve_bend"], axis=1), bends[:, -1])
-            found.append(Limit(name, plan.drivers, *most.clip(0).tolist()))
+            found.append(_as_near_as_usual(name, plan.drivers, columns, assumptions))
+        if plan.anchor is not None:
+            found.append(_as_near_as_usual(name, (plan.anchor,), columns, assumptions))
     for grades in grades_by_market(list(columns.variables.values())):
         found += (limit for limit in _in_order(grades, columns) if limit.name in plans)
     return found
+
+
+def _as_near_as_usual(
+    name: str, others: tuple[str, ...], columns: Columns, assumptions: Assumptions
+) -> Limit:
+    own, *around = _recent([name, *others], columns, assumptions)
+    bends = np.array([np.min(around, axis=0) - own, own - np.max(around, axis=0)])
+    most = np.maximum(np.quantile(bends, assumptions["satellites.curve_bend"], axis=1), bends[:, -1])
+    return Limit(name, others, *most.clip(0).tolist())
 
 
 def _in_order(grades: Mapping[str, float], columns: Columns) -> Iterator[Limit]:
@@ -93,10 +103,11 @@ def _anchors(tenors: Sequence[Tenor], main: str, columns: Columns) -> list[Tenor
     shortest = min(tenor.years for tenor in tenors)
     anchors = best([tenor for tenor in tenors if tenor.years <= max(1, shortest)], 0)
     anchors += best([tenor for tenor in tenors if tenor.years >= anchors[0].years + 1.5], _LONG)
-    if anchors[0].years < _MIDDLE < anchors[-1].years:
-        anchors += best(
-            [t for t in tenors if (t.years, t.instrument) == (_MIDDLE, anchors[-1].instrument)], 0
-        )
+    middle = [
+        t for t in tenors if (t.years, t.instrument) == (_MIDDLE, anchors[-1].instrument) and t not in anchors
+    ]
+    # A fuller curve is smooth only if five years lies between its ends. A publisher's own spread is kept.
+    anchors += [t for t in best(middle, 0) if len(tenors) == 3 or columns.meanings[t.name].preset_base]
     return anchors + [tenor for tenor in tenors if columns.is_pinned(tenor.name) and tenor not in anchors]
 
 
@@ -111,7 +122,10 @@ def _in_turn(
 ) -> Iterator[Tenor]:
     """The widest gap is filled first, so that each point's own noise carries its neighbours with it."""
     places = np.array([_place(tenor.years, assumptions) for tenor in waiting])
-    later = np.array([2 * (t.instrument != main) + columns.is_short(t.name) for t in waiting], dtype=float)
+    later = np.array(
+        [4 * (t.instrument != main) + 2 * columns.is_short(t.name) for t in waiting], dtype=float
+    )
+    later -= [tenor.years == _MIDDLE for tenor in waiting]  # Scenarios often give it.
     for _ in waiting:
         taken = np.array([_place(tenor.years, assumptions) for tenor in placed])
         best = int((later - np.abs(places[:, None] - taken).min(axis=1)).argmin())

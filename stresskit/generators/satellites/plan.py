@@ -15,6 +15,8 @@ class Plan:
     """If there are none, they are chosen from the core."""
     weights: tuple[float, ...] = ()
     """The drivers' coefficients, if they are not to be estimated."""
+    anchor: str | None = None
+    """The short end of its curve, for a rate that is too short to stray from it."""
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ def pooled_regression(
     x, y = np.nan_to_num(x).transpose(1, 0, 2), np.where(known, y, 0)
     count, freedom = y.shape[1], assumptions["satellites.degrees_of_freedom"]
     worth = min(1, assumptions["satellites.independent_in_a_pool"] / count)
-    slopes, own = np.tile(prior.mean, (count, 1)), prior.own**2
+    slopes, own, shared = np.tile(prior.mean, (count, 1)), prior.own**2, prior.common**2
     for _ in range(_ROUNDS):
         errors = np.where(known, y - (x @ slopes[..., None])[..., 0].T, np.nan)
         variance = local_variance(errors, periods_per_year, assumptions)
@@ -64,13 +64,15 @@ def pooled_regression(
         covariance = np.linalg.inv(gram + np.diag(1 / own))
         shrunk = covariance / own[:, None]
         common = np.linalg.solve(
-            worth * (shrunk @ gram).sum(axis=0) + np.diag(prior.common**-2),
-            worth * (shrunk @ moment).sum(axis=0)[:, 0] + prior.mean / prior.common**2,
+            worth * (shrunk @ gram).sum(axis=0) + np.diag(1 / shared),
+            worth * (shrunk @ moment).sum(axis=0)[:, 0] + prior.mean / shared,
         )
         slopes = (covariance @ (moment + (common / own)[:, None]))[..., 0]
         # Where the members prove less alike than the prior says, they are held together less.
         own = np.maximum(prior.own**2, ((slopes - common) ** 2 + covariance.diagonal(0, 1, 2)).mean(axis=0))
-    doubt = np.linalg.inv(worth * (shrunk @ gram).sum(axis=0) + np.diag(prior.common**-2))
+        # The prior has a Student-t's tails, so it gives way to a pool that is clearly elsewhere.
+        shared = np.maximum(prior.common**2, (slopes.mean(axis=0) - prior.mean) ** 2 / freedom)
+    doubt = np.linalg.inv(worth * (shrunk @ gram).sum(axis=0) + np.diag(1 / shared))
     return Posterior(slopes, covariance + shrunk.transpose(0, 2, 1) @ doubt @ shrunk)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.signal import lfilter
 
 from stresskit.arrays import Floats
 from stresskit.assumptions import Assumptions
@@ -63,9 +64,11 @@ def estimated_response(
     series = [(_FROM_DELAYS.T @ parts(bridged(signal), pace) + 0 * signal).T for signal in signals]
     x = np.column_stack([_changes(np.hstack(series), shape, year), np.ones(len(points))])
     weights = _weights(x[:, :-1:PARTS], shape, year, assumptions)
-    posterior = pooled_regression(
-        x[:, None], _changes(points / units, shape, year), weights, prior, year, assumptions
-    )
+    y = _changes(points / units, shape, year)
+    posterior = pooled_regression(x[:, None], y, weights / year, prior, year, assumptions)
+    # A year's periods count as one observation, unless the residuals are nearly independent.
+    if (worth := _independence(y - x @ posterior.mean.T, weights, year)) > max(0.6, 1 / year):
+        posterior = pooled_regression(x[:, None], y, weights * worth, prior, year, assumptions)
 
     to_effects = np.pad(np.kron(np.eye(len(terms)), _FROM_DELAYS), [(0, 0), (0, 1)])
     signs = np.repeat([term.sign for term in terms], PARTS)
@@ -76,10 +79,13 @@ def estimated_response(
     effects = (mean @ to_effects.T).reshape(len(units), len(terms), PARTS)
     error = assumptions["satellites.estimate_error"] * units[:, None]
     variances = (to_effects @ posterior.covariance @ to_effects.T).diagonal(0, 1, 2)[:, 1::PARTS]
+    # A coefficient that had changed much would have left large residuals, which a close twin has not.
+    room = np.outer(_spread(y - x @ posterior.mean.T) * units, 1 / _spread(x[:, :-1:PARTS]))
+    change = np.minimum(assumptions["satellites.coefficient_change"] * np.abs(effects[..., 1]), room / 2)
     trends = shape == "trending"
     return Response(
         effects,
-        np.hypot(error * np.sqrt(variances), assumptions["satellites.coefficient_change"] * effects[..., 1]),
+        np.hypot(error * np.sqrt(variances), change),
         prior.mean[:-1:PARTS] * units[:, None],
         trends * mean[:, -1],
         trends * error[:, 0] * np.sqrt(posterior.covariance[:, -1, -1]),
@@ -118,7 +124,7 @@ def _floors(terms: Sequence[Term], priors: Floats, years: Floats, assumptions: A
 
 
 def _weights(changes: Floats, shape: Shape, year: int, assumptions: Assumptions) -> Floats:
-    """`(T,)`, from the drivers' changes. A year's periods together count as one observation."""
+    """`(T,)`, from the drivers' changes."""
     moves = changes - weighted_mean(changes, np.ones(len(changes)))
     moves = np.nan_to_num(moves / _spread(moves))
     short, long = (
@@ -128,7 +134,16 @@ def _weights(changes: Floats, shape: Shape, year: int, assumptions: Assumptions)
     # A slump is remembered for long, since it alone shows how far a series can fall.
     weights = np.where(moves[:, 0] < -1, long, short) if shape == "trending" else long
     extreme = (moves / assumptions["satellites.extreme_move"]) ** 2
-    return np.asarray(weights / year / extreme.max(axis=1).clip(1))
+    return np.asarray(weights / extreme.max(axis=1).clip(1))
+
+
+def _independence(residuals: Floats, weights: Floats, year: int) -> float:
+    """What one period is worth to a pool, from 0 to 1: the inverse of its two-year variance ratio."""
+    if np.median(np.isfinite(residuals).sum(axis=0)) < _YEARS_OF_A_CYCLE * year:
+        return 0.0  # What a short fit leaves always looks independent.
+    standard = np.nan_to_num(residuals / _spread(residuals)).clip(-3, 3)
+    sums = lfilter(np.ones(2 * year), [1.0], standard, axis=0)
+    return min(1.0, float(2 * year * (weights @ standard**2).sum() / max(1e-9, (weights @ sums**2).sum())))
 
 
 def _changes(series: Floats, shape: Shape, year: int) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from stresskit import limits
 from stresskit.assumptions import Assumptions
 from stresskit.errors import BadSetting, StresskitError, unknown_name
-from stresskit.generators.satellites.columns import BORDERLESS, Columns, Slot
+from stresskit.generators.satellites.columns import Columns, Slot
 from stresskit.generators.satellites.placement import on_curves, on_ladders
 from stresskit.generators.satellites.plan import Plan
 from stresskit.generators.satellites.signals import in_points
@@ -84,6 +84,11 @@ def _declared(columns: Columns) -> dict[str, Plan]:
                 f"{name!r} has the role of {role}, so it belongs to the core and cannot follow it. "
                 'Set role = "none" for it, or drop `follows`.'
             )
+        if columns.variables[name].long_run is not None:
+            raise BadSetting(
+                f"{name!r} is a satellite, so its long run is that of what it follows. "
+                "Drop `long_run` or `follows`."
+            )
         for driver in drivers:
             if driver not in columns.variables:
                 raise unknown_name(f"variable that {name!r} follows:", driver, columns.variables)
@@ -109,7 +114,7 @@ def _copy_of_a_head(
         return None
     elif columns.is_one_of_many(name) and columns.families[name] == columns.families[head]:
         return Plan("regional", (head,)) if columns.roles else None
-    elif meaning.economy not in (None, columns.meanings[head].economy or columns.home):
+    elif not _shares_an_economy(name, head, columns):
         return None
     elif _is_part_of(name, head, columns):
         return Plan("regional", (head,))
@@ -125,6 +130,12 @@ def _copy_of_a_head(
     return Plan("twin", (twin,)) if twin is not None and alike[twin] > least else None
 
 
+def _shares_an_economy(name: str, head: str, columns: Columns) -> bool:
+    """A name that tells none is the home economy's, if the table has one."""
+    own, other = (columns.meanings[each].economy or columns.home for each in (name, head))
+    return own == other or (own is None and bool(columns.roles))
+
+
 def _is_part_of(name: str, head: str, columns: Columns) -> bool:
     """Whether its name is the head's and more, as "Texas house prices" is of "House price index"."""
     own, other = columns.meanings[name], columns.meanings[head]
@@ -135,11 +146,8 @@ def _economy(
     heads: Mapping[Slot, str], anchors: Sequence[Collection[str]], columns: Columns
 ) -> Iterator[str]:
     """What a wide table keeps: the heads, the anchors of their curve, and nominal growth beside real."""
-    kept = {head for slot, head in heads.items() if slot not in _NOT_IN_THE_CORE}
-    kept -= {
-        head
-        for (category, _), head in heads.items()
-        if columns.is_foreign(head) and category not in BORDERLESS
+    kept = {
+        head for slot, head in heads.items() if slot not in _NOT_IN_THE_CORE and not columns.is_foreign(head)
     }
     rates = [heads[slot] for slot in (("short_rate", ""), ("long_rate", "")) if slot in heads]
     if curve := next(

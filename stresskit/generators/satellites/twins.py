@@ -23,7 +23,7 @@ def implied_by_twins(
 ) -> tuple[pd.DataFrame, list[str]]:
     """A variable of the core that is not given at all moves as its closest given twin does."""
     rows, year = {name: row for row, name in enumerate(system.names)}, system.pace.periods_per_year
-    stated = list(given.columns[given.notna().to_numpy().any(axis=0)])
+    stated = list(given.dropna(axis=1, how="all").columns)
     known, satellites = {*stated, *settled}, [name for name in stated if name in rows]
     closest: dict[str, tuple[float, str, float]] = {}
     for name in satellites:
@@ -41,7 +41,7 @@ def implied_by_twins(
         twin, own = (system.variables[system.positions[each]] for each in (name, leader))
         moves = in_points(given[name].to_numpy(), twin, year) - in_points(jump_off[name], twin, year)
         points = in_points(jump_off[leader], own, year) + moves / max(_LEAST_GEARING, gearing)
-        values[leader] = from_points(points, own, year).clip(own.lower, own.upper)
+        values[leader] = np.clip(from_points(points, own, year), own.lower, own.upper)
         notes.append(f"{leader!r} is not given, so it moves as the given {name!r} does.")
     heard = {*stated, *closest}
     if alone := [n for n in satellites if not ties[rows[n]] and heard.isdisjoint(system.drivers(rows[n]))]:
