@@ -34,6 +34,7 @@ def assign_roles(
             for name, meaning in meanings.items()
             if meaning.concept.role == role
             and "role" not in fields[name]
+            and not fields[name].get("follows")
             and _can_play(role, fields[name], meaning, profiles[name])
         ]
         best = (
