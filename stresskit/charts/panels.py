@@ -22,7 +22,7 @@ def draw_panels(chart: Chart) -> Sheet:
     columns = _columns(len(panels))
     cell = style.WIDTH / columns
     scales = [Scale.of(panel, cell - _TICK_LABELS - _GUTTER) for panel in panels]
-    titles = [fit(panel.title, (cell - _GUTTER) / 1.1, lines=2) for panel in panels]
+    titles = [fit(panel.title, (cell - _GUTTER) / 1.2, lines=2) for panel in panels]
     inks = Inks.of(chart)
     names = [fit(name, 3.0) for name in inks.legend]
     per_row = _legend_columns(names)
