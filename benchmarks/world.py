@@ -82,7 +82,9 @@ TASKS: dict[str, Callable[..., Scores]] = {
 }
 
 
-def summary(task: str, datasets: Sequence[Dataset], ours: Sequence[Scores], peer: Sequence[Scores]) -> pd.DataFrame:
+def summary(
+    task: str, datasets: Sequence[Dataset], ours: Sequence[Scores], peer: Sequence[Scores]
+) -> pd.DataFrame:
     """CRPS relative to the peer's, and the share that the 90% band held, by variable and in all."""
 
     def table(scores: Sequence[Scores], field: str) -> pd.DataFrame:
@@ -90,7 +92,9 @@ def summary(task: str, datasets: Sequence[Dataset], ours: Sequence[Scores], peer
         for data, found in zip(datasets, scores, strict=True):
             cells = getattr(found, field)
             index = pd.MultiIndex.from_product(map(range, cells.shape[:2]), names=["origin", "step"])
-            parts[data.name] = pd.DataFrame(cells.reshape(len(index), cells.shape[2]), index, data.history.columns)
+            parts[data.name] = pd.DataFrame(
+                cells.reshape(len(index), cells.shape[2]), index, data.history.columns
+            )
         return pd.concat(parts, names=["economy"]).dropna(axis=1, how="all")
 
     cells = ["step"] if task == "crises" else ["economy", "step"]
@@ -115,7 +119,10 @@ MODELS: dict[str, Maker] = {
 
 
 def main(
-    folder: Path, tasks: tuple[str, ...] = tuple(TASKS), models: tuple[str, ...] = tuple(MODELS), every: int = 1
+    folder: Path,
+    tasks: tuple[str, ...] = tuple(TASKS),
+    models: tuple[str, ...] = tuple(MODELS),
+    every: int = 1,
 ) -> None:
     """`every` thins the origins of the two forecast tasks, for every model alike."""
     for group, codes in {"listed": LISTED, "held out": HELD_OUT}.items():

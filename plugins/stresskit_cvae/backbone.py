@@ -10,9 +10,6 @@ from stresskit.statespace import Dynamics, Start
 
 CLIPPED_AT = 3.0
 """In estimating a size, no shock counts as more than this many usual ones."""
-_OUTSIZED = 3.5
-# The part of a series' recent volatility that is read from all the series together.
-_COMMON_VOLATILITY = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +30,11 @@ class Backbone:
     is_level: Booleans
     volatility_memory: Floats
     """How much of the recent variance carries on to the next period, and how it then fades in a path."""
+    # The defaults are those of model files that stresskit 0.1 wrote, which do not hold these two.
+    outsized: float = 3.5
+    """The part of a recent shock beyond so many usual ones is not expected to echo."""
+    common_volatility: float = 0.4
+    """The part of a series' recent volatility that is read from all the series together."""
 
     @classmethod
     def absent(cls, width: int) -> "Backbone":
@@ -69,7 +71,7 @@ class Backbone:
         for row in range(1, len(variance)):
             variance[row] += carried * (variance[row - 1] - variance[row])
         recent = np.log(variance[rows] + 0.05) / 2
-        recent += _COMMON_VOLATILITY * (recent.mean(axis=1, keepdims=True) - recent)
+        recent += self.common_volatility * (recent.mean(axis=1, keepdims=True) - recent)
         sizes: Floats = np.exp(weight * recent[:, None] * fade ** np.arange(horizon)[:, None])
         return sizes
 
@@ -82,7 +84,7 @@ class Backbone:
         recent: Floats = states[np.arange(-2 * memory, 0).clip(-len(states))]
         for row in range(memory, 2 * memory):
             shock = self.shocks(recent[row - memory : row + 1])[-1]
-            excess = (shock - shock.clip(-_OUTSIZED, _OUTSIZED)) * self.shock
+            excess = (shock - shock.clip(-self.outsized, self.outsized)) * self.shock
             recent[:row] += excess * self.is_level
             recent[row] -= excess * ~self.is_level
         return recent[memory:]

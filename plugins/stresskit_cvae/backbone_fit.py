@@ -2,15 +2,15 @@
 
 Each series is regressed on every series' last value, last change and distance from its four-year average.
 The priors depend on what a series is: rates are close to random walks, levels have momentum, growth returns
-to its mean, and asset prices owe little to anything else. The figures are for quarters, and docs/ablation.md
-says on which data they were chosen.
+to its mean, and asset prices owe little to anything else. The figures, in assumptions.toml, are for quarters.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from stresskit.api import Booleans, Floats
+from stresskit.api import Assumptions, Booleans, Floats
 from stresskit.statespace import (
     Basis,
     Dynamics,
@@ -24,12 +24,7 @@ from stresskit.statespace import (
 )
 from stresskit_cvae.backbone import CLIPPED_AT, Backbone, lagged_states
 
-_HALF_LIFE_YEARS = 40
-_MEMORY_YEARS = 4
-_TAIL = 8
-# Half-lives in years: of past shocks in the recent volatility, and of that volatility in a path.
-_VOLATILITY_HALF_LIVES = np.array([1 / 3, 1.5])
-_VOLATILITY_WEIGHT = 0.5
+Assumed = Callable[[str], float]
 
 
 @dataclass(frozen=True)
@@ -51,24 +46,29 @@ class Kinds:
         return cls(level, rate, prices & ~level, asset & ~level)
 
 
-def fit_backbone(training: Training, basis: Basis, periods_per_year: int) -> Backbone:
+def fit_backbone(
+    training: Training, basis: Basis, periods_per_year: int, assumptions: Assumptions
+) -> Backbone:
+    def assumed(name: str) -> float:
+        return assumptions[f"cvae.backbone.{name}"]
+
     states, depth, quarters = training.completions[0], training.depth, 4 / periods_per_year
     rows = np.flatnonzero(depth > 2)
-    memory = int(min(max(3, _MEMORY_YEARS * periods_per_year), depth.max()))
+    memory = int(min(max(3, assumed("memory") * periods_per_year), depth.max()))
     last, second, older = (lagged[rows] for lagged in lagged_states(states, depth, memory - 3))
     age = (rows[-1] - rows) / periods_per_year * training.is_one_history
-    weights = 0.5 ** (age / _HALF_LIFE_YEARS)
+    weights = 0.5 ** (age / assumed("half_life"))
     plain = Regression(states[rows], last, rows, training.observed[rows])
     counted = weights[:, None] * plain.observed + 1e-9
     correlation, shock = plain.persistence()
     kinds = Kinds.of(basis)
-    rest = _rest(plain, age, basis, kinds)
+    rest = _rest(plain, age, basis, kinds, assumed)
 
     slow = (last + second + older) / memory - last
     regressors = np.hstack([last - rest, last - second, slow, np.ones((len(rows), 1))])
     regression = Regression(plain.targets - rest, regressors, rows, plain.observed)
-    prior = _prior(kinds, correlation, shock, quarters)
-    fitted = fit_autoregression(regression, prior, weights, _TAIL)
+    prior = _prior(kinds, correlation, shock, quarters, assumed)
+    fitted = fit_autoregression(regression, prior, weights, assumed("tail"))
     on_last, on_change, on_slow = fitted.lags
     on_each = on_slow / memory
     lags = np.array([on_last + on_change - on_slow + on_each, on_each - on_change, on_each])
@@ -79,21 +79,33 @@ def fit_backbone(training: Training, basis: Basis, periods_per_year: int) -> Bac
     clipped = (residuals / spread).clip(-CLIPPED_AT, CLIPPED_AT)
     covariance = shrunken_covariance(clipped, weights)
     sizes = np.sqrt(np.diag(covariance))
-    drift = np.select([kinds.level, kinds.asset], [0.08, 0.06], 0.15) * np.sqrt(quarters)
-    fades = 0.5 ** (1 / periods_per_year / _VOLATILITY_HALF_LIVES)
+    drift = np.select(
+        [kinds.level, kinds.asset], [assumed("drift.level"), assumed("drift.asset")], assumed("drift.growth")
+    ) * np.sqrt(quarters)
+    fades = 0.5 ** (
+        1 / periods_per_year / np.array([assumed("volatility.memory"), assumed("volatility.fading")])
+    )
     return Backbone(
         lags=lags,
         reach=memory - 3,
         intercept=fitted.intercept + rest - rest @ (lags[0] + lags[1] + (memory - 2) * lags[2]),
         correlation_root=square_root(covariance / np.outer(sizes, sizes)),
-        shock=spread * np.where(kinds.level, 0.85, 0.95) / (1 - _leverage(regression, prior, weights)),
+        shock=spread
+        * np.where(kinds.level, assumed("level_shock"), assumed("growth_shock"))
+        / (1 - _leverage(regression, prior, weights)),
         drift=drift * min(1, np.sqrt(50 * periods_per_year / len(rows))),
         rest=rest,
         persistence=np.diag(prior.mean).clip(0, 1),
         is_level=kinds.level,
         volatility_memory=np.array(
-            [fades[0], _VOLATILITY_WEIGHT * training.is_one_history / max(1, quarters**0.5), fades[1]]
+            [
+                fades[0],
+                assumed("volatility.weight") * training.is_one_history / max(1, quarters**0.5),
+                fades[1],
+            ]
         ),
+        outsized=assumed("outsized"),
+        common_volatility=assumed("volatility.common"),
     )
 
 
@@ -105,9 +117,13 @@ def _leverage(regression: Regression, prior: Prior, weights: Floats) -> float:
     return float(min(0.5, ((strengths / (1 + strengths)).sum() + own_coefficients) / len(scaled)))
 
 
-def _rest(regression: Regression, age: Floats, basis: Basis, kinds: Kinds) -> Floats:
+def _rest(regression: Regression, age: Floats, basis: Basis, kinds: Kinds, assumed: Assumed) -> Floats:
     """A recent mean that outliers barely move, since what is normal shifts. An exchange rate has no trend."""
-    half_lives = np.select([kinds.asset, kinds.rate, kinds.level], [_HALF_LIFE_YEARS, 3, 6], 10)
+    half_lives = np.select(
+        [kinds.asset, kinds.rate, kinds.level],
+        [assumed("half_life"), assumed("normal.rate"), assumed("normal.level")],
+        assumed("normal.growth"),
+    )
     states, weights = regression.targets, (regression.observed + 1e-9) * 0.5 ** (age[:, None] / half_lives)
     mean = np.average(states, axis=0, weights=weights)
     spread = robust_spread(states, weights)
@@ -116,26 +132,38 @@ def _rest(regression: Regression, age: Floats, basis: Basis, kinds: Kinds) -> Fl
     return np.where(trendless, -basis.center[basis.kept] / basis.scale, mean)
 
 
-def _prior(kinds: Kinds, correlation: Floats, shock: Floats, quarters: float) -> Prior:
+def _prior(kinds: Kinds, correlation: Floats, shock: Floats, quarters: float, assumed: Assumed) -> Prior:
     """On the last value, the last change and the slow average, for periods of so many `quarters`."""
     level, rate, asset, width = kinds.level, kinds.rate, kinds.asset, len(shock)
-    slow = np.select([level | asset, kinds.prices], [0, 0.3], 0.15)
+    slow = np.select([level | asset, kinds.prices], [0, assumed("slow_inflation")], assumed("slow_growth"))
     # A sample autocorrelation understates persistence.
-    lasting = np.minimum(np.where(rate, 1, correlation + 0.025 * quarters), 0.985**quarters)
+    lasting = np.minimum(
+        np.where(rate, 1, correlation + 0.025 * quarters), assumed("most_persistence") ** quarters
+    )
     last = np.select([level, asset], [lasting, 0.05], correlation + slow * (1 - correlation))
     smooth = ((np.maximum(correlation, 0) ** (1 / quarters) - 0.8) / 0.15).clip(0, 1)
-    momentum = 0.55 * level * smooth * min(quarters, 1 / quarters) ** 0.5
+    momentum = assumed("momentum") * level * smooth * min(quarters, 1 / quarters) ** 0.5
     mean = np.vstack([np.diag(last), np.diag(momentum), np.diag(slow), np.zeros(width)])
 
     # Prior standard deviations: of a series' own coefficient, and of its coefficient in others' equations.
-    on_last = (
-        np.select([rate, level], [0.01 * quarters, 0.03 * quarters], 0.1),
-        np.where(level, 0.003 * quarters, 0.13),
+    likely, unlikely, of_level = (
+        assumed("doubt.likely"),
+        assumed("doubt.unlikely"),
+        assumed("doubt.level") * quarters,
     )
-    on_change = np.where(level, 0.2, 0.13), np.where(level, 0.085, 0.033)
-    on_slow = np.where(asset, 0.065, 0.13), np.full(width, 0.033 * min(1, quarters))
+    on_last = (
+        np.select([rate, level], [assumed("doubt.rate") * quarters, of_level], assumed("doubt.growth")),
+        np.where(level, of_level / 10, likely),
+    )
+    on_change = (
+        np.where(level, assumed("doubt.momentum"), likely),
+        np.where(level, assumed("doubt.level_change"), unlikely),
+    )
+    on_slow = np.where(asset, likely / 2, likely), np.full(width, unlikely * min(1, quarters))
     # The others together may explain the same share however many they are.
-    openness = np.sqrt(16 / max(width, 8)) * np.select([asset, kinds.prices], [0.2, 0.4], 1)
+    openness = np.sqrt(16 / max(width, 8)) * np.select(
+        [asset, kinds.prices], [assumed("doubt.asset"), assumed("doubt.prices")], 1
+    )
     penalties = [
         (shock[:, None] / np.where(np.eye(width, dtype=bool), own, cross[:, None] * openness)) ** 2
         for own, cross in (on_last, on_change, on_slow)

@@ -1,19 +1,16 @@
-"""Calibrating how the forecast and each named scenario are drawn from a trained network."""
+"""Calibrating how the forecast and each named scenario are drawn from a local network."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stresskit.api import Booleans, Floats
+from stresskit.api import Assumptions, Floats
 from stresskit.statespace import standard_normal
 from stresskit_cvae.conditions import UNLABELLED, Conditions
 from stresskit_cvae.model import Component, Model
-from stresskit_cvae.onsets import ALREADY_COUNTED, Onsets, room_for_noise
 from stresskit_cvae.profiles import Profile
 
-# A named scenario's shocks stay within these multiples of the usual. Published tables alone would give none.
-_QUIETEST, _LOUDEST = 0.25, 1.15
 _PATHS = 2048
 
 
@@ -21,26 +18,16 @@ _PATHS = 2048
 class Calibration:
     model: Model
     conditions: Conditions
+    assumptions: Assumptions
 
-    def forecast(self, seen: Sequence[str], onsets: Onsets | None, differenced: Booleans) -> Component:
-        """The labels mixed by how often they were `seen`, and any stress starting at any step."""
-        stresses = set(onsets.labels) if onsets else set()
-        labels = [label for label in (UNLABELLED, *self.conditions.scenarios) if label not in stresses]
+    def forecast(self, seen: Sequence[str]) -> Component:
+        """The labels mixed by how often they were `seen`."""
+        labels = [UNLABELLED, *self.conditions.scenarios]
         # One window's worth of each label keeps a scenario possible before history has had it.
         counts = np.array([seen.count(label) + bool(label) for label in labels])
         mixture = self._plain(self.conditions.features(labels), counts / counts.sum())
         if not self.model.settings.backbone:
             return mixture
-        if onsets:
-            calm = mixture.probabilities * (1 - onsets.probabilities.sum())
-            probabilities = np.append(calm, onsets.probabilities)
-            offsets = np.pad(onsets.deviations, ((len(labels), 0), (0, 0), (0, 0)))
-            offsets -= ALREADY_COUNTED * np.tensordot(probabilities, offsets, 1)
-            mixture = replace(
-                self._plain(self.conditions.features([*labels, *onsets.labels]), probabilities),
-                offsets=offsets,
-                gain=room_for_noise(offsets, probabilities, self.model.backbone, differenced),
-            )
         centre, size = self._moments(mixture)
         # The backbone sets the shocks' mean and size; the network sets their shape.
         return replace(mixture, centre=centre, gain=mixture.gain / size, drift=np.array(1.0))
@@ -52,7 +39,10 @@ class Calibration:
         if not self.model.settings.backbone:
             return component
         centre, size = self._moments(component)
-        gain = size.clip(_QUIETEST, _LOUDEST) / size
+        gain = (
+            size.clip(self.assumptions["cvae.library.quietest"], self.assumptions["cvae.library.loudest"])
+            / size
+        )
         if profile is None:
             return replace(component, gain=gain, drift=np.array(1.0))
         return replace(component, centre=centre, gain=gain, profile=profile)
@@ -64,7 +54,9 @@ class Calibration:
 
     def _moments(self, component: Component) -> tuple[Floats, Floats]:
         """The mean of a component's shocks and their size in usual shocks, both `(H, K)`."""
-        hidden = standard_normal(np.random.default_rng(0), _PATHS, self.model.hidden_size)
+        hidden = standard_normal(
+            np.random.default_rng(0), _PATHS, self.model.hidden_size - self.model.horizon + self.model.window
+        )
         mean, scale = self.model.decoded(hidden, component)
         centre = mean.mean(axis=0)
         return centre.astype(float), np.sqrt((mean - centre) ** 2 + scale**2).mean(axis=0, dtype=float)

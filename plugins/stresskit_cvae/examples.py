@@ -7,17 +7,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from stresskit.api import Floats, Integers
+from stresskit.api import Assumptions, Floats, Integers
 from stresskit.statespace import Published, Training
 from stresskit_cvae.backbone import Backbone
 from stresskit_cvae.conditions import Conditions
 from stresskit_cvae.profiles import Cases, Profile, published_profile
-from stresskit_cvae.stylised import Stylised
 from stresskit_cvae.train import Examples
 
 # An epoch reads this many windows from each stretch of history as long as the horizon.
 _WINDOWS_PER_HORIZON = 6
-_LIBRARY_HALF_LIFE = 4.0
 _LIBRARY_DRAWS = 4
 _MOST_TABLES = 32
 
@@ -54,10 +52,10 @@ class Windows:
         states: Floats = self.training.completions[0][rows[:, None] - back.clip(0)]
         return states
 
-    def cases(self, rows: Integers, observed_only: bool = False) -> Cases:
-        states = self.training.states if observed_only else self.training.completions[0]
+    def cases(self, rows: Integers) -> Cases:
+        states = self.training.completions[0]
         padded = np.vstack([states, np.full((self.horizon, states.shape[1]), np.nan)])
-        return Cases(padded[self._following(rows)], self.training.completions[0][rows])
+        return Cases(padded[self._following(rows)], states[rows])
 
     def examples(self, conditions: Conditions) -> Examples:
         overlap = self.horizon if self.training.is_one_history else 1
@@ -90,7 +88,10 @@ def aligned_examples(
 
 
 def library_misses(
-    tables: Mapping[str, Sequence[Published]], priors: Mapping[str, Profile], stylised: Stylised
+    tables: Mapping[str, Sequence[Published]],
+    priors: Mapping[str, Profile],
+    backbone: Backbone,
+    assumptions: Assumptions,
 ) -> tuple[list[str], Floats, Floats]:
     """Each recent table's label, its miss of the profile that the other tables give, and its weight."""
     labels, misses, weights = [], [], []
@@ -98,19 +99,11 @@ def library_misses(
         recent = sorted(alike, key=lambda table: table.age)[:_MOST_TABLES]
         for table in recent if len(alike) > 1 else ():
             others = published_profile(
-                priors[label], [other for other in alike if other is not table], stylised
+                priors[label], [other for other in alike if other is not table], backbone, assumptions
             )
             labels.append(label)
-            misses.append(table.future - others.path(stylised.backbone.jump_off(table.start)))
-            weights.append(0.5 ** ((table.age - recent[0].age) / _LIBRARY_HALF_LIFE))
+            misses.append(table.future - others.path(backbone.jump_off(table.start)))
+            weights.append(
+                0.5 ** ((table.age - recent[0].age) / assumptions["cvae.library.spread_half_life"])
+            )
     return labels, np.array(misses), np.array(weights)
-
-
-def joined(first: Examples, second: Examples) -> Examples:
-    draws = np.arange(max(len(first.windows), len(second.windows)))
-    return Examples(
-        np.concatenate([part.windows[draws % len(part.windows)] for part in (first, second)], axis=1),
-        np.concatenate([first.conditions, second.conditions]),
-        np.concatenate([first.weights, second.weights]),
-        np.concatenate([first.phases, second.phases]),
-    )

@@ -33,8 +33,8 @@ class Encoder(nn.Module):
         self.reads_sizes = settings.backbone
         inputs = width * (1 + self.reads_sizes) + settings.embedding_dim
         self.lstm = nn.LSTM(inputs, settings.hidden_dim, batch_first=True, device="meta")
-        self.mean = _linear(settings.hidden_dim, settings.latent_dim)
-        self.log_var = _linear(settings.hidden_dim, settings.latent_dim)
+        self.mean = linear(settings.hidden_dim, settings.latent_dim)
+        self.log_var = linear(settings.hidden_dim, settings.latent_dim)
 
     def forward(self, x: Tensor, embedding: Tensor) -> Gaussian:
         # Shocks matter by their size as much as by their sign, and an outlier must not swamp the state.
@@ -43,19 +43,40 @@ class Encoder(nn.Module):
         return Gaussian(self.mean(states[:, -1]), self.log_var(states[:, -1]).clamp(-12, 6))
 
 
-class Decoder(nn.Module):
-    """s_0 is linear in [z ; e_c], s_t = LSTM(s_{t-1}, s_{t-1}), and the output is linear in s_t."""
+class Recurrence(nn.Module):
+    """s_0 is linear in [z ; e_c], and s_t = LSTM(s_{t-1}, s_{t-1})."""
+
+    def __init__(self, horizon: int, settings: Hyperparameters) -> None:
+        super().__init__()
+        self.horizon = horizon
+        self.initial = linear(settings.latent_dim + settings.embedding_dim, settings.hidden_dim)
+        # The input is the state, so an LSTM's two weight matrices are one.
+        self.gates = linear(settings.hidden_dim, 4 * settings.hidden_dim)
+
+    def states(self, code: Tensor) -> Tensor:
+        """`(hidden, H, n)`. With paths last, every gate is one contiguous block."""
+        state = self.initial(code).T.contiguous()
+        memory, states = torch.zeros_like(state), []
+        for _ in range(self.horizon):
+            gates = self.gates.weight.mm(state).add_(self.gates.bias[:, None]).sigmoid_()
+            write, forget, show, candidate = gates.chunk(4)
+            # 2σ(x) − 1 is tanh(x / 2), and several times quicker than torch's tanh.
+            memory = torch.addcmul(forget * memory - write, write, candidate, value=2)
+            state = torch.addcmul(-show, show, (2 * memory).sigmoid_(), value=2)
+            states.append(state)
+        return torch.stack(states, dim=1)
+
+
+class Decoder(Recurrence):
+    """The output is linear in s_t."""
 
     def __init__(self, width: int, horizon: int, features: int, settings: Hyperparameters) -> None:
-        super().__init__()
-        self.width, self.horizon = width, horizon
+        super().__init__(horizon, settings)
+        self.width = width
         outputs = width if settings.reconstruction == "mse" else 2 * width
-        self.initial = _linear(settings.latent_dim + settings.embedding_dim, settings.hidden_dim)
-        # The input is the state, so an LSTM's two weight matrices are one.
-        self.gates = _linear(settings.hidden_dim, 4 * settings.hidden_dim)
         read = settings.hidden_dim + settings.skip * settings.latent_dim
-        self.output = _linear(read, outputs)
-        self.trend = _linear(2 * features, outputs, bias=False) if settings.trend else None
+        self.output = linear(read, outputs)
+        self.trend = linear(2 * features, outputs, bias=False) if settings.trend else None
         self.skip = settings.skip
 
     def forward(self, z: Tensor, embedding: Tensor, conditions: Tensor) -> Cells:
@@ -75,31 +96,17 @@ class Decoder(nn.Module):
             return Cells(mean, torch.full_like(mean, math.log(_FIXED_VARIANCE) / 2))
         return Cells(mean, log_scale.clamp(*_LOG_SCALE_RANGE))
 
-    def states(self, code: Tensor) -> Tensor:
-        """`(hidden, H, n)`. With paths last, every gate is one contiguous block."""
-        state = self.initial(code).T.contiguous()
-        memory, states = torch.zeros_like(state), []
-        for _ in range(self.horizon):
-            gates = self.gates.weight.mm(state).add_(self.gates.bias[:, None]).sigmoid_()
-            write, forget, show, candidate = gates.chunk(4)
-            # 2σ(x) − 1 is tanh(x / 2), and several times quicker than torch's tanh.
-            memory = torch.addcmul(forget * memory - write, write, candidate, value=2)
-            state = torch.addcmul(-show, show, (2 * memory).sigmoid_(), value=2)
-            states.append(state)
-        return torch.stack(states, dim=1)
-
 
 class Network(nn.Module):
     def __init__(self, width: int, horizon: int, features: int, settings: Hyperparameters) -> None:
         super().__init__()
         self.latent_dim = settings.latent_dim
-        self.embedding = _linear(features, settings.embedding_dim, bias=False)
+        self.embedding = linear(features, settings.embedding_dim, bias=False)
         self.prior_moments = (
-            _linear(features, 2 * settings.latent_dim, bias=False) if settings.prior == "learned" else None
+            linear(features, 2 * settings.latent_dim, bias=False) if settings.prior == "learned" else None
         )
         self.encoder = Encoder(width, settings)
         self.decoder = Decoder(width, horizon, features, settings)
-        # Built without values, because torch would draw them from its global random state.
         self.to_empty(device="cpu")
 
     def initialise(self, rng: np.random.Generator) -> None:
@@ -126,5 +133,6 @@ class Network(nn.Module):
         return cells
 
 
-def _linear(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
+def linear(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
+    """Without values, because torch would draw them from its global random state."""
     return nn.Linear(inputs, outputs, bias=bias, device="meta")

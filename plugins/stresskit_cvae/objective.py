@@ -1,11 +1,9 @@
 """The evidence lower bound, and the loss that training minimises."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
-import torch
 from torch import Tensor
 
 from stresskit_cvae.densities import Gaussian, noise_log_density
@@ -47,17 +45,6 @@ class Objective:
         posterior = self.network.posterior(x, conditions)
         cells = self.network.decode(posterior.reparameterised(noise), conditions)
         return Terms(self.log_density(x, cells), posterior.kl_from(self.network.prior(conditions)), cells)
-
-    def log_likelihood(self, x: Tensor, conditions: Tensor, noise: Tensor) -> Tensor:
-        """log p(x | c) by importance sampling from q (Burda et al. 2016). `noise` is `(draws, n, latent)`."""
-        posterior, prior = self.network.posterior(x, conditions), self.network.prior(conditions)
-        weights = [
-            self.log_density(x, self.network.decode(z, conditions))
-            + prior.log_density(z)
-            - posterior.log_density(z)
-            for z in posterior.reparameterised(noise)
-        ]
-        return torch.stack(weights).logsumexp(dim=0) - math.log(len(noise))
 
     @cached_property
     def whitener(self) -> Tensor:

@@ -43,7 +43,7 @@ def train(
     windows, conditions = tensor(examples.windows, device), tensor(examples.conditions, device)
     cells = windows[0, 0].numel()
     decay = settings.weight_prior / examples.weights.sum() / cells
-    optimiser = _Adam(parameters, decay)
+    optimiser = Adam(parameters, decay)
     curves = np.zeros((settings.epochs, len(CURVES)))
     for epoch, ramp in enumerate(
         kl_weights(settings.schedule, settings.epochs, settings.cycles, settings.ramp)
@@ -74,23 +74,29 @@ def train(
     return curves
 
 
-class _Adam:
+class Adam:
     """torch's functional Adam. Its optimiser classes import the compiler, which takes longer than a fit."""
 
-    def __init__(self, parameters: list[torch.nn.Parameter], decay: float) -> None:
+    def __init__(
+        self, parameters: list[torch.nn.Parameter], decay: float = 0, betas: tuple[float, float] = (0.8, 0.99)
+    ) -> None:
         self.parameters: list[torch.Tensor] = list(parameters)
-        self.decay = decay
+        self.decay, self.betas = decay, betas
         self.moments = [[torch.zeros_like(p) for p in parameters] for _ in range(2)]
         self.steps = [p.new_zeros(()) for p in parameters]
 
-    def step(self, loss: torch.Tensor, rate: float) -> None:
+    def step(self, loss: torch.Tensor, rate: float, longest: float | None = None) -> None:
+        """The gradient is cut to the length `longest`, if that is given."""
         gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, self.parameters)]
+        if longest:
+            shrinkage = (longest / torch.nn.utils.get_total_norm(gradients)).clamp(max=1)
+            gradients = [gradient * shrinkage for gradient in gradients]
         first, second = self.moments
         with torch.no_grad():
             adam(
                 self.parameters, gradients, first, second, [], self.steps,
                 fused=True, amsgrad=False, maximize=False,
-                beta1=0.8, beta2=0.99, eps=1e-8, lr=rate, weight_decay=self.decay,
+                beta1=self.betas[0], beta2=self.betas[1], eps=1e-8, lr=rate, weight_decay=self.decay,
             )  # fmt: skip
 
 

@@ -34,6 +34,8 @@ class Support:
     extrapolated: bool
     follows_rule: bool
     """False where the user's labels, or most of the library's tables, define the scenario instead."""
+    elsewhere: int = 0
+    """The episodes in other data that pre-trained weights learned it from."""
 
 
 def scenario_support(training: Training, labeller: Labeller, learns_labels: bool) -> dict[str, Support]:

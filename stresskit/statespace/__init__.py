@@ -13,6 +13,7 @@ from stresskit.statespace.coordinates import Coordinates
 from stresskit.statespace.dynamics import Dynamics, square_root
 from stresskit.statespace.linear import pick
 from stresskit.statespace.particles import standard_normal
+from stresskit.statespace.preparation import Preparation
 from stresskit.statespace.training import Published, Start, Training
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Basis",
     "Coordinates",
     "Dynamics",
+    "Preparation",
     "Prior",
     "Published",
     "Regression",

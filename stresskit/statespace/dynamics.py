@@ -17,6 +17,7 @@ class Dynamics:
     ε_t and η are standard normal. `shift`, `scale` and `offset` broadcast to `(n, H, K)`. `lags`
     `(G, p, K, K)` and `impact` `(G, K, K)` hold G sets of coefficients, and path i uses set `member[i]`.
     The last of the lags also serves for `reach` further ones, so a long memory costs no more than a lag.
+    `correction` `(K, K)` adds (u_1 + … + u_{t-1}) @ correction, which ties together the levels of changes.
     """
 
     lags: Floats
@@ -27,6 +28,7 @@ class Dynamics:
     drift: Floats | None = None
     member: Integers | None = None
     reach: int = 0
+    correction: Floats | None = None
 
     def groups(self) -> Iterator[tuple[Integers | slice, Floats, Floats]]:
         """The paths that share coefficients, with their lags and impact."""
@@ -73,10 +75,14 @@ class Dynamics:
         stacked = lags.reshape(order * width, width).T
         regressors = np.empty((order, *paths.shape[1:]), paths.dtype)
         regressors[-1] = initial[: self.reach + 1].sum(axis=0)
+        summed = np.zeros_like(paths[0])
         for now in range(len(initial), len(states)):
             for lag in range(order - 1):
                 regressors[lag] = states[now - lag - 1]
             states[now] += stacked @ regressors.reshape(order * width, -1)
+            if self.correction is not None:
+                states[now] += self.correction.T.astype(paths.dtype) @ summed
+                summed += states[now]
             if self.reach:
                 regressors[-1] += states[now - order + 1]
                 regressors[-1] -= states[now - len(initial)]
@@ -91,10 +97,11 @@ class Dynamics:
         count, horizon, width = weights.shape
         result, memo = np.zeros((n, count, horizon + 1, width), weights.dtype), {} if memo is None else memo
         for index, lags, impact in self.groups():
-            if (total := memo.get(lags.tobytes())) is None:
+            key = lags.tobytes() + (b"" if self.correction is None else self.correction.tobytes())
+            if (total := memo.get(key)) is None:
                 total = self._carried_back(weights, lags)
                 if len(memo) * weights.size < _MOST_REMEMBERED:
-                    memo[lags.tobytes()] = total
+                    memo[key] = total
             scaled = total[None]
             if self.scale is not None:
                 scale = np.broadcast_to(self.scale, (n, horizon, width))[index]
@@ -112,10 +119,14 @@ class Dynamics:
         total[:horizon] = weights.transpose(1, 2, 0)
         stacked = lags.transpose(1, 0, 2).reshape(width, -1).astype(weights.dtype)
         later = np.zeros((order, *total.shape[1:]), weights.dtype)
+        summed = np.zeros_like(total[0])
         for step in range(horizon - 2, -1, -1):
             later[:-1] = total[step + 1 : step + order]
             later[-1] += total[step + order] - total[step + order + self.reach + 1]
             total[step] += stacked @ later.reshape(order * width, -1)
+            if self.correction is not None:
+                summed += total[step + 1]
+                total[step] += self.correction.astype(weights.dtype) @ summed
         return np.ascontiguousarray(total[:horizon].transpose(2, 0, 1))
 
 
