@@ -88,7 +88,8 @@ class CVAE(Generator):
         return {"pretrained": False} if self.pretrained else {}
 
     def settings_from(self, folder: Path) -> Mapping[str, Any]:
-        return {"pretrained": str((folder / path).absolute()) for path in self.input_paths()}
+        paths = self.input_paths()
+        return {"pretrained": str((folder / paths[0]).absolute())} if paths else {}
 
     def input_paths(self) -> list[Path]:
         return [Path(self.pretrained).expanduser()] if isinstance(self.pretrained, str | PathLike) else []
