@@ -1,4 +1,4 @@
-"""What changed between two runs: data, settings, software, verdicts, scores and scenarios."""
+"""What changed between two runs: data, settings, software, verdicts, scores and scenarios, and why."""
 
 import json
 import os
@@ -10,7 +10,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from stresskit.errors import PluginError, StresskitError
 from stresskit.exhibits import Cell, Table
+from stresskit.prose import titled
+from stresskit.runs.audit.causes import Causes, Round
 from stresskit.runs.audit.differences import differences
 from stresskit.runs.audit.integrity import intact_manifest
 from stresskit.runs.manifest import Manifest, Provenance
@@ -39,7 +42,20 @@ class _Run:
 
 
 def compare(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> list[Table]:
-    """A table for each part that differs. The generators under validation are paired, whatever their keys."""
+    """Say what changed between two runs and, if both have a design, why.
+
+    Parameters
+    ----------
+    first, second : path
+        The earlier and the later run's folder. Their generators under validation are paired, whatever
+        their keys.
+
+    Returns
+    -------
+    list of Table
+        One for each part that differs. The last ones split the change in the designed scenarios, their
+        weights and their losses into revisions, new data, the refit, the house view, settings and noise.
+    """
     before, after = _Run.read(first), _Run.read(second)
     subjects = " → ".join(dict.fromkeys([before.subject, after.subject]))
     tables = [
@@ -53,8 +69,55 @@ def compare(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> li
             columns=["Scenario", "Variable", "Low", "High"],
             rows=list(_scenarios(before, after)),
         ),
+        *_causes(before, after),
     ]
     return [table for table in tables if table.rows]
+
+
+def _causes(before: _Run, after: _Run) -> list[Table]:
+    designs = [{n: h for n, h in run.manifest.outputs.items() if n.startswith("design/")} for run in (before, after)]
+    if not all(designs) or designs[0] == designs[1]:
+        return []
+    is_same_model = _fit(before) == _fit(after)
+    try:
+        old, new = (Round.read(run.folder, run.manifest, run.subject) for run in (before, after))
+        causes = Causes(old, new, before.manifest.seed or 0, is_same_model)
+    except (StresskitError, PluginError) as error:
+        return [Table(title="The change in the design is not explained", columns=["Why"], rows=[[str(error)]])]
+    blank = "A blank step could not be taken alone, and is in the next one."
+    tables = []
+    if len(causes.periods):
+        note = f"Averages from {causes.periods[0]} to {causes.periods[-1]}, which both runs cover. {blank}"
+        tables.append(_by_cause("Designed scenarios", "Variable", causes.scenarios(), note))
+    note = (
+        "In percent. The model's and the committee's weights are settings. An unmoved weight is the band's "
+        "probability by the model's own forecast, so it shows the balance of risks around the house view."
+    )
+    tables.append(_by_cause("Weights", "Kind", causes.weights(), note))
+    if new.handover.loss:
+        note = (
+            f"In {new.handover.loss.units}, each from its own run's jump-off. The loss model's part is that of "
+            "another function, or of new data for its regression."
+        )
+        tables.append(_by_cause("Losses", None, causes.losses(), note))
+    return tables
+
+
+def _fit(run: _Run) -> object:
+    """All that a fit depends on, but its seed."""
+    settings = run.manifest.settings["generators"][run.subject] | {"random_state": None}
+    return run.data.history, run.data.library, settings, run.manifest.code
+
+
+def _by_cause(title: str, label: str | None, table: pd.DataFrame, note: str) -> Table:
+    rows: list[list[Cell]] = []
+    for key, figures in zip(table.index, table.to_numpy(), strict=True):
+        name, *more = key if label else (key,)
+        least = 1e-9 * np.nan_to_num(np.abs(figures[:2])).max()
+        cells = (None if np.isnan(x) else float(x) if abs(x) > least else 0.0 for x in figures)
+        rows.append([titled(name), *more, *cells])
+    columns = ["Scenario", *filter(None, [label]), *table.columns]
+    return Table(title=f"{title}: the change by cause", columns=columns, rows=rows, note=note)
 
 
 def software_changes(before: Provenance, after: Provenance) -> Rows:

@@ -30,15 +30,15 @@ def weighted(result: DesignResult, found: WeightedSet) -> Part:
             " A downside starts at once and recovers, and is a recession if most paths of its rank hold "
             "one. An upside stays within the history's records."
         ),
-        f"On paths that took no part in this, the mean {'loss' if losses else 'test loss'} is {mean:.4g}. The "
-        f"weighted set gives {reduced:.4g}, and the central scenario alone {accuracy['central alone']:.4g}.",
+        f"On paths that took no part in this, the mean {'loss' if losses else 'test loss'} is {mean:.4g}. "
+        f"The set gives {reduced:.4g}, and the central scenario alone {accuracy['central alone']:.4g}.",
     ]
     note = "A percentile is the share of the forecast's paths that are better."
     if settings.house_baseline:
         text.append(
             "The central scenario is the house view, with the cells that it lacks filled in by the model. "
             "All paths were moved by its distance from the model's own centre, so the risks lie around it. "
-            f"It is worse than {found.standing['unmoved percentile']['central']:.0f}% of the model's own paths."
+            f"It is worse than {found.standing['unmoved percentile']['central']:.0f}% of the unmoved paths."
         )
         note += " The unmoved figures are by the model's own forecast, which does not know the house view."
     table = found.weights.add_suffix(" weight").join(found.standing)
@@ -84,8 +84,8 @@ def long_run(result: DesignResult, reversion: Reversion) -> Part:
     text = (
         f"The model's paths stand for {counted(reversion.start, 'period')}, or for as long as a scenario is "
         f"given, shocked or overlaid. Over the next {reversion.length:g} they revert in a straight line to "
-        f"the values below, and stay there until {first.periods[-1]}. Rates revert in their level. A level that "
-        "trends reverts in its growth, so what a scenario has lost of it stays lost."
+        f"the values below, and stay there until {first.periods[-1]}. Rates revert in their level. A level "
+        "that trends reverts in its growth, so what a scenario has lost of it stays lost."
     )
     values, derived = reversion.values(), generator.structure_.identities.derived
     rows = {
