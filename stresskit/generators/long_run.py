@@ -20,6 +20,8 @@ from stresskit.generators.layers import Layer
 from stresskit.prose import listed
 from stresskit.statespace.coordinates import Coordinates
 
+_NOMINAL = ("equity", "property", "credit", "commodity")
+
 
 def trends(variable: Variable) -> bool:
     """Whether it is the variable's growth that settles, and not its level."""
@@ -59,18 +61,28 @@ def leaders(variables: Sequence[Variable], per_year: int) -> Floats:
 
     A variable without a value keeps its usual gap to one of its family that has one: interest rates to the
     short rate, a region's unemployment to the nation's, and other growth or inflation to the main measure.
+    What is nominal also moves with inflation.
     """
     anchored = [i for i, v in enumerate(variables) if v.long_run is not None]
     first: dict[str | None, int] = {}
     for i in sorted(anchored, key=lambda i: not (variables[i].role or variables[i].category == "short_rate")):
         first.setdefault(_family(variables[i]), i)
-    moves = np.zeros((len(anchored), len(variables)))
+    moves, activity = (
+        np.zeros((len(anchored), len(variables))),
+        {v.name for v in variables if v.category == "activity"},
+    )
+    moves[range(len(anchored)), anchored] = 1
     for i, variable in enumerate(variables):
-        if i in anchored:
-            moves[anchored.index(i), i] = 1
-        elif (family := _family(variable)) and family in first:
-            scale = _per_point(variable, per_year) / _per_point(variables[first[family]], per_year)
-            moves[anchored.index(first[family]), i] = scale
+        family = _family(variable)
+        if family is None and variable.base in activity:
+            families = ["activity", "prices"]
+        elif family in ("interest_rate", *_NOMINAL) and family not in first:
+            families = ["prices"]
+        else:
+            families = [family] if family else []
+        for leader in (first[each] for each in families if each in first and variable.long_run is None):
+            scale = _per_point(variable, per_year) / _per_point(variables[leader], per_year)
+            moves[anchored.index(leader), i] = scale
     return moves
 
 
@@ -81,7 +93,7 @@ def ramp(periods: int, start: Floats | float, length: float) -> Floats:
 
 def _family(variable: Variable) -> str | None:
     if variable.kind == "growth_rate" or (trends(variable) and (variable.logged or variable.is_logarithm)):
-        return variable.category if variable.category in ("activity", "prices") else None
+        return variable.category if variable.category in ("activity", "prices", *_NOMINAL) else None
     if variable.logged or variable.category == "credit_spread":
         return None
     if variable.kind == "interest_rate":

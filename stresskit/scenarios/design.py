@@ -25,7 +25,6 @@ from stresskit.scenarios.loss_regression import LossRegression
 from stresskit.scenarios.losses import Loss, load_function, risk_measures
 from stresskit.scenarios.measures import check_table, expression_table
 from stresskit.scenarios.overlays import Adjustment, Overlaid
-from stresskit.scenarios.prescribed import Prescribed
 from stresskit.scenarios.ranking import Score
 from stresskit.scenarios.representative import blend, representative
 from stresskit.scenarios.result import DesignResult, LossFigures, Recipe
@@ -33,6 +32,7 @@ from stresskit.scenarios.reverse import ReverseStress, reverse_stress
 from stresskit.scenarios.reversion import Reversion, reverted_loss
 from stresskit.scenarios.settings import Design, LossDesign, ReverseDesign, ScenarioDesign, WeightedDesign
 from stresskit.scenarios.severity import forecast_size, one_in
+from stresskit.scenarios.stated import Stated
 from stresskit.scenarios.weighting import WeightedSet, weighted_scenarios
 
 __all__ = ["Design", "DesignResult", "run_design"]
@@ -141,7 +141,7 @@ class _Designer:
         if stray := [each.scenario for each in design.overlays if each.scenario not in self.recipes]:
             raise unknown_name("scenario in an overlay:", stray[0], self.recipes)
         reverse = design.reverse and self._reverse(design.reverse)
-        handed_on = {name: self._reverted(name, recipe.after) for name, recipe in self.recipes.items()}
+        handed_on = {name: self._reverted(name) for name in self.recipes}
         with _about("[design.tables]"):
             tables = {title: expression_table(texts, handed_on) for title, texts in design.tables.items()}
         return DesignResult(
@@ -203,11 +203,11 @@ class _Designer:
         name, after = case.name, path
         overlays = [overlay for overlay in self.design.overlays if overlay.scenario == name]
         if overlays or self.reversion:
-            prescribed = Prescribed.of(path, case.given, case.conditions)
+            stated = Stated.of(path, case.given, case.conditions)
             shocked = max(np.size(shock.size) for shock in case.shocks.shocks.values()) if case.shocks else 0
-            self.left_alone[name] = min(max(prescribed.length, shocked), len(path.periods))
+            self.left_alone[name] = min(max(stated.length, shocked), len(path.periods))
         if overlays:
-            adjust = self.adjustments[name] = Adjustment(self.subject, self.forecast, overlays, prescribed)
+            adjust = self.adjustments[name] = Adjustment(self.subject, self.forecast, overlays, stated)
             self.left_alone[name] = max(self.left_alone[name], adjust.length)
             after = adjust(path)
             table, valued = adjust.table(path, after), [path, after]
@@ -223,8 +223,14 @@ class _Designer:
         """The model's forecast paths, after any overlay."""
         return self.adjustments[FORECAST](paths) if FORECAST in self.adjustments else paths
 
-    def _reverted(self, name: str, paths: Paths) -> Paths:
-        return self.reversion.after(self.left_alone[name])(paths) if self.reversion else paths
+    def _reverted(self, name: str) -> Paths:
+        if self.reversion is None:
+            return self.recipes[name].after
+        reversion = self.reversion.after(self.left_alone[name])
+        if name not in (FORECAST, "central"):
+            is_weighted = name.startswith(("upside", "downside")) and not self.recipes[name].is_sampled
+            reversion = reversion.beside(self._reverted("central" if is_weighted else FORECAST))
+        return reversion(self.recipes[name].after)
 
     @cached_property
     def _loss(self) -> Loss | None:

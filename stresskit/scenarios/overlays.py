@@ -1,7 +1,7 @@
 """An expert's adjustment of a scenario, with the other variables following.
 
 No path is drawn again. Each is moved by the forecast's regression of every cell on the adjusted quantities
-and on those that the scenario prescribes, as in an ensemble Kalman update (Evensen 1994). So an overlay of
+and on those that the scenario states, as in an ensemble Kalman update (Evensen 1994). So an overlay of
 zero changes nothing, and a small one shows its own effect and no sampling noise.
 """
 
@@ -18,8 +18,8 @@ from stresskit.expressions.origin import Origin
 from stresskit.expressions.syntax import SUMMARIES, Name, Within, quoted
 from stresskit.generators.base import Generator
 from stresskit.generators.paths import Paths, average_of
-from stresskit.scenarios.prescribed import Prescribed, steps_of
 from stresskit.scenarios.settings import Overlay
+from stresskit.scenarios.stated import Stated, steps_of
 
 _MOST_STEPS = 40
 _EXACT = 1e-10
@@ -42,7 +42,7 @@ class Adjustment:
     """The overlays of one scenario, as a function of its paths."""
 
     def __init__(
-        self, generator: Generator, forecast: Paths, overlays: Sequence[Overlay], prescribed: Prescribed
+        self, generator: Generator, forecast: Paths, overlays: Sequence[Overlay], stated: Stated
     ) -> None:
         self.forecast, self.coordinates = forecast, generator.coordinates_
         self.changes = [change for overlay in overlays for change in _changes(overlay, forecast)]
@@ -56,8 +56,8 @@ class Adjustment:
             return np.outer(steps_of(quantity, origin, horizon), np.isin(origin.names, names))
 
         touched = np.any([reach(quantity) for quantity in adjusted], axis=0)
-        held = [_cell(forecast, *at) for at in np.argwhere(prescribed.cells)] + prescribed.quantities
-        # An overlay overrules what was prescribed for the same variables and periods.
+        held = [_cell(forecast, *at) for at in np.argwhere(stated.cells)] + stated.quantities
+        # An overlay overrules what was stated for the same variables and periods.
         kept = [each for each in held if each not in adjusted and not (reach(each) * touched).any()]
         self.overrules = len(kept) < len(held)
         self.length = int(np.flatnonzero(touched.any(axis=1))[-1]) + 1

@@ -29,6 +29,8 @@ class Reversion:
     """`(periods, D)`, in the terms of `settling`."""
     start: int
     length: float
+    reference: Floats | None = None
+    """Like `toward`: a path whose levels the others may catch up with as they revert, but not overtake."""
 
     @classmethod
     def to_long_run(cls, generator: Generator, plain: Paths, settings: LongRunDesign) -> Self:
@@ -71,7 +73,11 @@ class Reversion:
     def to_path(cls, generator: Generator, path: Paths, plain: Paths) -> Self:
         per_year, assumed = path.origin.periods_per_year, generator.assumptions_
         start = round(assumed["long_run.supportable_years"] * per_year)
-        return cls(plain, _settling(path)[0], start, assumed["long_run.reversion_years"] * per_year)
+        series = _settling(path)[0]
+        return cls(plain, series, start, assumed["long_run.reversion_years"] * per_year, series)
+
+    def beside(self, reverted: Paths) -> Self:
+        return replace(self, reference=_settling(reverted)[0])
 
     def after(self, periods: int) -> Self:
         """The same, but leaving at least so many periods alone."""
@@ -83,6 +89,9 @@ class Reversion:
             return paths
         series = _settling(paths)[:, np.minimum(np.arange(horizon), len(paths.periods) - 1)]
         series += ramp(horizon, self.start, self.length)[:, None] * (self.toward - series)
+        if self.reference is not None:
+            growth = [trends(variable) or variable.kind == "growth_rate" for variable in variables]
+            series[:, self.start :, growth] -= _overshoot((series - self.reference)[..., growth], self.start)
         coordinates, trending = Coordinates(variables), [trends(variable) for variable in variables]
         start = coordinates.link(paths.adjusted.jump_off)
         series[..., trending] = start[trending] + series[..., trending].cumsum(axis=1)
@@ -115,6 +124,13 @@ def reverted_loss(loss: Loss, reversion: Reversion) -> Score:
 
     the_loss.__name__ = str(loss)
     return the_loss
+
+
+def _overshoot(gaps: Floats, start: int) -> Floats:
+    """The part of the later gaps in growth `(n, H, d)` that would do more than undo the earlier ones."""
+    earlier, later = (part.sum(axis=1, keepdims=True) for part in np.split(gaps, [start], axis=1))
+    is_over = (earlier * later < 0) & (np.abs(later) > np.abs(earlier))
+    return np.asarray(gaps[:, start:] * np.where(is_over, 1 + earlier / np.where(is_over, later, 1), 0))
 
 
 def _settling(paths: Paths) -> Floats:

@@ -29,7 +29,7 @@ from stresskit.runs.stored import frame_of, model_file
 from stresskit.scenarios.design import run_design
 from stresskit.scenarios.feed import dated
 from stresskit.scenarios.measures import key_variables
-from stresskit.scenarios.prescribed import steps_of
+from stresskit.scenarios.stated import steps_of
 
 STEPS = ("Revisions", "New data", "Refit", "House view", "Other settings")
 NOISE = "Noise"
@@ -57,7 +57,9 @@ class Round:
     def read(cls, folder: Path, manifest: Manifest, key: str) -> Self:
         name = model_file(Path(), key).as_posix()
         if f"design/{Handover.file_name}" not in manifest.outputs:
-            raise StresskitError(f"{folder} is of release 0.1.0, which did not store what its design was given.")
+            raise StresskitError(
+                f"{folder} is of release 0.1.0, which did not store what its design was given."
+            )
         if name not in manifest.outputs:
             raise StresskitError(f"{folder} has no model file, so its design cannot be repeated.")
         if problems := file_changes(folder, {name: manifest.outputs[name]}):
@@ -98,7 +100,9 @@ class Round:
                 return False
 
         def ahead(tables: list[Scenario]) -> list[Scenario]:
-            cut = (replace(each, path=each.path[[is_ahead(str(p)) for p in each.path.index]]) for each in tables)
+            cut = (
+                replace(each, path=each.path[[is_ahead(str(p)) for p in each.path.index]]) for each in tables
+            )
             return [each for each in cut if each.path.count().sum()]
 
         design["scenarios"] = {
@@ -112,13 +116,19 @@ class Round:
         }
         known = {*design["scenarios"], *self.handover.sampled, *self.handover.weights.get("model", ())}
         overlays = (
-            each | {key: {p: v for p, v in each.get(key, {}).items() if is_ahead(p)} for key in ("values", "shifts")}
+            each
+            | {
+                key: {p: v for p, v in each.get(key, {}).items() if is_ahead(p)}
+                for key in ("values", "shifts")
+            }
             for each in design.get("overlays", ())
             if each["scenario"] in known and not (self.house and each["scenario"] == FORECAST)
         )
         design["overlays"] = [each for each in overlays if each["values"] or each["shifts"]]
         if "weighted" in design:
-            design["weighted"] = design["weighted"] | self._in_place_of_the_loss() | {"house_baseline": ahead(self.house)}
+            design["weighted"] = (
+                design["weighted"] | self._in_place_of_the_loss() | {"house_baseline": ahead(self.house)}
+            )
         return design
 
     def _in_place_of_the_loss(self) -> dict[str, Any]:
@@ -128,13 +138,19 @@ class Round:
         table, by = pd.DataFrame(self.handover.weights), self.handover.settings["weighted"].get("by")
         edges = 100 * table["model"].cumsum()
         ranks = table["percentile"].clip(edges.shift(fill_value=0) + 0.5, edges - 0.5)
-        return {"percentiles": list(ranks), "weights": list(table["model"]), "by": None if by == "loss" else by}
+        return {
+            "percentiles": list(ranks),
+            "weights": list(table["model"]),
+            "by": None if by == "loss" else by,
+        }
 
 
 def _given(handover: Handover, name: str, history: pd.DataFrame) -> list[Scenario]:
     """These tables have passed the checks of vintage once, and need not again."""
     return [
-        Scenario(each.name, each.label, each.path.to_frame(), frame_of(each.context) if each.context else history)
+        Scenario(
+            each.name, each.label, each.path.to_frame(), frame_of(each.context) if each.context else history
+        )
         for each in handover.given.get(name, ())
     ]
 
@@ -223,7 +239,7 @@ class Causes:
             row["Before"] = was @ pd.Series(old.by_scenario)[was.index]
             row["After"] = now @ pd.Series(new.by_scenario)[now.index]
             row["Weights"] = row["After"] - row["Before"] - row[[*causes, "Loss model"]].sum()
-            table = pd.concat([table, row.to_frame("probability-weighted").T])
+            table = pd.concat([table, row.to_frame("weighted").T])
         return table
 
     def _linear_losses(self, name: str) -> list[float]:
@@ -240,7 +256,9 @@ class Causes:
 
     def _table(self, rows: Mapping[Any, list[float]]) -> pd.DataFrame:
         """From each row's figure in every one of `outcomes`."""
-        figures = pd.DataFrame(list(rows.values()), list(rows), dtype=float, columns=range(len(self.outcomes)))
+        figures = pd.DataFrame(
+            list(rows.values()), list(rows), dtype=float, columns=range(len(self.outcomes))
+        )
         chain = figures.iloc[:, 2:]
         steps = (chain - chain.ffill(axis=1).shift(axis=1)).iloc[:, 1:].set_axis(STEPS, axis=1)
         table = figures.iloc[:, :2].set_axis(["Before", "After"], axis=1).join(steps)

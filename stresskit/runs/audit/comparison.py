@@ -75,7 +75,9 @@ def compare(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> li
 
 
 def _causes(before: _Run, after: _Run) -> list[Table]:
-    designs = [{n: h for n, h in run.manifest.outputs.items() if n.startswith("design/")} for run in (before, after)]
+    designs = [
+        {n: h for n, h in run.manifest.outputs.items() if n.startswith("design/")} for run in (before, after)
+    ]
     if not all(designs) or designs[0] == designs[1]:
         return []
     is_same_model = _fit(before) == _fit(after)
@@ -83,8 +85,13 @@ def _causes(before: _Run, after: _Run) -> list[Table]:
         old, new = (Round.read(run.folder, run.manifest, run.subject) for run in (before, after))
         causes = Causes(old, new, before.manifest.seed or 0, is_same_model)
     except (StresskitError, PluginError) as error:
-        return [Table(title="The change in the design is not explained", columns=["Why"], rows=[[str(error)]])]
-    blank = "A blank step could not be taken alone, and is in the next one."
+        return [
+            Table(title="The change in the design is not explained", columns=["Why"], rows=[[str(error)]])
+        ]
+    blank = (
+        "Noise is what the steps leave: sampling error, and any retuning of weighted paths to the loss. A "
+        "blank step could not be taken alone, and is in the next one."
+    )
     tables = []
     if len(causes.periods):
         note = f"Averages from {causes.periods[0]} to {causes.periods[-1]}, which both runs cover. {blank}"

@@ -16,7 +16,6 @@ from stresskit.scenarios.measures import key_variables
 from stresskit.scenarios.result import DesignResult
 from stresskit.scenarios.settings import Source
 from stresskit.scenarios.severity import extremes, severity
-from stresskit.shocks.narrative import Narrative
 
 _PERCENTILES = "A percentile is the share of the forecast's paths with a lower peak, or a lower trough."
 _MOST_ROWS = 30
@@ -89,7 +88,6 @@ def own_scenario(result: DesignResult, name: str) -> Part:
         table_of(f"Peaks and troughs of {spoken(name)}", table, _PERCENTILES, annex=True)
     ]
     if story:
-        text.append(_shocks(story))
         found = responses(generator, story, scenario=recipe.case.arguments["scenario"])
         title = f"Responses to the shocks of {spoken(name)}"
         exhibits.append(found.chart(key_variables(variables)).model_copy(update={"title": title}))
@@ -102,16 +100,6 @@ def own_scenario(result: DesignResult, name: str) -> Part:
         *_support(sample),
     ]
     return Part(f"Designed scenario: {spoken(name)}", paragraphs, exhibits, sheet="How they were made")
-
-
-def _shocks(story: Narrative) -> str:
-    sizes = [
-        f"{spoken(name)} ({', '.join(f'{size:g}' for size in np.atleast_1d(shock.size))})"
-        for name, shock in story.shocks.items()
-    ]
-    scale = f", all scaled to a severity of 1 in {story.one_in:,g}" if story.one_in else ""
-    policy = "is held" if story.policy == "held" else "responds"
-    return f"It is shocked by {listed(sizes, 12)}{scale}. The policy rate {policy}."
 
 
 def _support(sample: Paths) -> list[str]:
@@ -144,7 +132,7 @@ def tables_and_checks(result: DesignResult) -> Part:
         for name, failed in checks[~checks["met"].astype(bool)].groupby("scenario", sort=False)
     ]
     if len(checks):
-        text.append(f"{checks['met'].sum()} of {counted(len(checks), 'check')} are met.")
+        text.append(f"The paths pass {checks['met'].sum()} of {counted(len(checks), 'check')}.")
         shown = checks.assign(status=np.where(checks["met"], "pass", "fail")).drop(columns="met")
         exhibits.append(table_of("Checks of the scenarios", shown.set_index("scenario").rename(index=titled)))
     return Part("Tables and checks", [" ".join(text)], exhibits, findings=findings, sheet="Tables and checks")

@@ -21,6 +21,7 @@ def weighted(result: DesignResult, found: WeightedSet) -> Part:
     assert settings is not None
     mean, reduced, error = accuracy["sample mean"], accuracy["model weights"], accuracy["Monte Carlo error"]
     tuned_to = "loss" if losses else f"of a convex test loss, {found.accuracy.index[0]}"
+    moved = " and were moved to the house view" if settings.house_baseline else ""
     text = [
         f"The forecast's paths are ranked by {found.ranked_by}, and cut into {len(found.scenarios)} bands. "
         "A scenario's weight is its band's share of the forecast. Its path is the band's average, moved "
@@ -30,8 +31,9 @@ def weighted(result: DesignResult, found: WeightedSet) -> Part:
             " A downside starts at once and recovers, and is a recession if most paths of its rank hold "
             "one. An upside stays within the history's records."
         ),
-        f"On paths that took no part in this, the mean {'loss' if losses else 'test loss'} is {mean:.4g}. "
-        f"The set gives {reduced:.4g}, and the central scenario alone {accuracy['central alone']:.4g}.",
+        f"On paths that took no part in this{moved}, the mean {'loss' if losses else 'test loss'} is "
+        f"{mean:.4g}. The set gives {reduced:.4g}, and the central scenario alone "
+        f"{accuracy['central alone']:.4g}.",
     ]
     note = "A percentile is the share of the forecast's paths that are better."
     if settings.house_baseline:
@@ -85,7 +87,7 @@ def long_run(result: DesignResult, reversion: Reversion) -> Part:
         f"The model's paths stand for {counted(reversion.start, 'period')}, or for as long as a scenario is "
         f"given, shocked or overlaid. Over the next {reversion.length:g} they revert in a straight line to "
         f"the values below, and stay there until {first.periods[-1]}. Rates revert in their level. A level "
-        "that trends reverts in its growth, so what a scenario has lost of it stays lost."
+        "that trends reverts in its growth, so a scenario makes up what it has lost of it at most."
     )
     values, derived = reversion.values(), generator.structure_.identities.derived
     rows = {
@@ -100,7 +102,7 @@ def long_run(result: DesignResult, reversion: Reversion) -> Part:
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["long-run value", "unit", "source"])
     note = (
         f"A value from history is the mean of the last {years:g} years, moved by as much as a stated value "
-        "of the same family differs from its own."
+        "of the same family, or of inflation, differs from its own."
     )
     values_table = table_of("Long-run values", table.rename_axis("variable"), note)
     shown = result.weighted.scenarios if result.weighted else result.scenarios

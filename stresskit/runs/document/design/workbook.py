@@ -25,8 +25,8 @@ from stresskit.scenarios.result import DesignResult
 
 _SIDE_BY_SIDE = "Side by side"
 _MOST_SIDE_BY_SIDE = 120
-_YEARS_OF_HISTORY, _YEARS_CHARTED = 10, 6
-_COLUMN, _FIRST_COLUMN, _LINE = 13, 30, 15
+_YEARS_OF_HISTORY, _YEARS_CHARTED, _FEWEST_CHARTED = 10, 6, 12
+_COLUMN, _FIRST_COLUMN, _LINE = 14, 30, 15
 _CHART = {"width": 560, "height": 300}
 
 
@@ -51,14 +51,14 @@ class _Book:
             "title": {"bold": True, "font_size": 14, "font_color": NAVY},
             "heading": {"bold": True, "font_size": 12, "font_color": NAVY},
             "note": text | {"font_color": MUTED},
-            "text": text | {"indent": 1},
+            "text": text | {"align": "left", "indent": 1},
             "prose": text,
-            "header": header | {"indent": 1},
+            "header": header | {"align": "left", "indent": 1},
             "number header": header | {"align": "right"},
             "whole": {"valign": "top", "num_format": "0"},
             "large": {"valign": "top", "num_format": "#,##0"},
             "number": {"valign": "top", "num_format": "0.00"},
-            "small": {"valign": "top", "num_format": "0.0000"},
+            "small": {"valign": "top", "num_format": "0.000"},
         }
         self.looks = {name: book.add_format(look) for name, look in looks.items()}
 
@@ -212,6 +212,7 @@ class _Committee:
                 zip(["History", *joined], blocks, strict=True), 1 + place * width
             ):
                 self.book.column(sheet, 3, column, title, block[name].tolist())
+        sheet.set_column(0, 0, _COLUMN)
         sheet.set_row(3, _height(joined, [_COLUMN] * len(joined)))
         sheet.freeze_panes(4, 1)
 
@@ -226,15 +227,14 @@ class _Committee:
             offsets = {"x_offset": right * (_CHART["width"] + 10), "y_offset": down * (_CHART["height"] + 20)}
             sheet.insert_chart(3, 0, self._chart(variable, *view), offsets)
         sheet.set_portrait()
+        sheet.set_h_pagebreaks(list(range(3, 3 + 16 * len(self.key), 16 * 2 * across))[1:])
 
     def _chart(self, variable: str, names: list[str], horizon: int) -> Any:
         chart, start = (
             self.book.book.add_chart({"type": "line"}),
             1 + self.key.index(variable) * (len(self.paths) + 1),
         )
-        past = (
-            len(self.history) if horizon > _YEARS_CHARTED * self.per_year else min(len(self.history), horizon)
-        )
+        past = min(len(self.history), max(_FEWEST_CHARTED, _YEARS_CHARTED * self.per_year // 2))
         first, last = 4 + len(self.history) - past, 3 + len(self.history) + horizon
         fixed = {name: SCENARIO_COLOURS[spoken(name)] for name in names if spoken(name) in SCENARIO_COLOURS}
         spare = cycle([colour for colour in PALETTE if colour not in fixed.values()])
@@ -254,7 +254,14 @@ class _Committee:
         ]
         every = self.per_year * math.ceil((past + horizon) / self.per_year / 7)
         chart.set_title({"name": [_SIDE_BY_SIDE, 2, start], "name_font": {"size": 11, "color": NAVY}})
-        chart.set_x_axis({"interval_unit": every, "interval_tick": every, "label_position": "low"})
+        chart.set_x_axis(
+            {
+                "interval_unit": every,
+                "interval_tick": every,
+                "label_position": "low",
+                "num_font": {"rotation": -45},
+            }
+        )
         grid = {"visible": True, "line": {"color": GRID}}
         chart.set_y_axis(
             {"major_gridlines": grid, "num_format": "General", "line": {"none": True}} | _floor(shown)
@@ -264,10 +271,10 @@ class _Committee:
         return chart
 
     def _annual(self) -> None:
-        tables = {titled(name): annual(path, years_back=2).T for name, path in self.paths.items()}
+        tables = {titled(name): annual(path, years_back=1).T for name, path in self.paths.items()}
         note = (
-            "A growth rate shows the growth of the year's average level on the year before. Years up to the "
-            f"jump-off, {self.history.index[-1]}, are history."
+            "A growth rate shows the growth of the year's average level on the year before. The history ends "
+            f"in {self.history.index[-1]}."
         )
         self._by_variable("Annual averages", tables, note)
 

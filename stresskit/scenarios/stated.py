@@ -18,7 +18,7 @@ from stresskit.generators.request import parsed
 
 
 @dataclass(frozen=True, eq=False)
-class Prescribed:
+class Stated:
     cells: Booleans
     """`(H, D)`"""
     quantities: list[Expression]

@@ -1,5 +1,0 @@
-"""Where `key_variables` was."""
-
-from stresskit.scenarios.measures import key_variables
-
-__all__ = ["key_variables"]
