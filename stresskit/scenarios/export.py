@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -73,12 +73,18 @@ def _check_sheet(rows: int, columns: int) -> None:
 def _tables(batches: Iterable[Paths], layout: Layout) -> Iterator[pa.Table]:
     written: Counter[str] = Counter()
     variables = None
+    # A series that only some scenarios prescribe is blank in the others.
+    passed = (
+        [name for paths in batches for name in paths.prescribed] if isinstance(batches, Collection) else []
+    )
     own_columns = FED_COLUMNS if layout == "fed" else PATH_COLUMNS
     for paths in batches:
-        variables = variables or paths.variables
-        if paths.variables != variables:
+        if variables is None:
+            variables, passed = paths.variables, list(dict.fromkeys([*passed, *paths.prescribed]))
+        if paths.variables != variables or set(paths.prescribed) - set(passed):
             raise StresskitError("These paths have different variables. Write them to separate files.")
-        check_names(variables, own_columns)
+        check_names([*variables, *passed], own_columns)
+        fixed = paths.prescribed.reindex(index=paths.periods, columns=passed).to_numpy(float).T
         step = max(1, _CELLS_AT_ONCE // (len(paths.periods) * len(variables)))
         for start in range(0, len(paths), step):
             values = paths.values[start : start + step]
@@ -86,7 +92,8 @@ def _tables(batches: Iterable[Paths], layout: Layout) -> Iterator[pa.Table]:
             written[paths.name] += len(values)
             labels = (_fed_labels if layout == "fed" else _long_labels)(paths, numbers)
             columns = np.ascontiguousarray(values.reshape(-1, len(variables)).T, dtype=float)
-            yield pa.table([*labels, *columns], names=[*own_columns, *variables])
+            others = [pa.array(np.tile(series, len(values)), from_pandas=True) for series in fixed]
+            yield pa.table([*labels, *columns, *others], names=[*own_columns, *variables, *passed])
 
 
 def _long_labels(paths: Paths, numbers: np.ndarray) -> list[pa.Array]:
@@ -148,7 +155,8 @@ def _write_excel(tables: Iterable[pa.Table], schema: pa.Schema, file: Path) -> N
             records = chain.from_iterable(zip(*table.to_pydict().values(), strict=True) for table in held)
             for row, record in enumerate(records, 1):
                 for column, value in enumerate(record):
-                    writers[column](row, column, value)
+                    if value is not None:
+                        writers[column](row, column, value)
     except xlsxwriter.exceptions.FileCreateError as error:
         raise error.args[0] from None
 

@@ -102,7 +102,8 @@ class Reversion:
         values = coordinates.bounded_values(coordinates.link(values))
         values[:, : self.start] = paths.values[:, : self.start]
         values[:, self.start :] = self.plain.reconciled(values).values[:, self.start :]
-        return replace(paths, values=values, periods=periods, making=self.plain.making)
+        prescribed = paths.prescribed.reindex(paths.periods).reindex(periods, method="ffill")
+        return replace(paths, values=values, periods=periods, making=self.plain.making, prescribed=prescribed)
 
     def values(self) -> pd.Series:
         """Where each variable settles, in the units of `long_run`."""

@@ -30,7 +30,7 @@ class Stated:
     def of(
         cls, paths: Paths, given: Sequence[Scenario], conditions: Sequence[PathCondition | str] = ()
     ) -> Self:
-        demands = Demands(replace(paths, notes=[]))
+        demands = Demands(replace(paths, notes=[]), list(paths.prescribed))
         demands.add_given(list(given))
         stated = [each for each in parsed(conditions) if isinstance(each, Condition)]
         for condition in stated:

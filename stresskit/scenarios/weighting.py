@@ -164,7 +164,8 @@ def _centred(generator: Generator, forecast: Paths, central: Integers, centre: P
     """Move every path by what takes the mean of the `central` rows to `centre`."""
     levels = generator.coordinates_.link(forecast.values)
     levels += generator.coordinates_.link(centre.values) - levels[central].mean(axis=0)
-    return forecast.reconciled(generator.coordinates_.bounded_values(levels))
+    moved = forecast.reconciled(generator.coordinates_.bounded_values(levels))
+    return replace(moved, prescribed=centre.prescribed)
 
 
 @dataclass(eq=False)

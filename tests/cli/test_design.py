@@ -48,3 +48,20 @@ def test_it_overwrites_only_when_told(tmp_path):
 def test_options_that_need_another(options, message, capsys):
     assert design(options) == 2
     assert message in capsys.readouterr().err
+
+
+def test_options_for_shocks_percentiles_the_long_run_and_the_feed(capsys):
+    options = (
+        f"--shock oil=50 --policy held --check 'peak({UNEMPLOYMENT}) >= 20' --table 'rise({UNEMPLOYMENT})'"
+    )
+    assert design(f"{options} --percentiles 10 50 90 --years 5 --feed monthly --out out") == 0
+    feed = pd.read_csv("out/feed.csv").groupby("scenario", sort=False).last()
+    assert feed["weight"].fillna(0).to_dict() == {
+        "forecast": 0,
+        "designed": 0,
+        "upside": 0.3,
+        "central": 0.4,
+        "downside": 0.3,
+    }
+    assert set(feed["period"]) == {"2012-12"}
+    assert "fails 1 check" in capsys.readouterr().out

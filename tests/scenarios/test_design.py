@@ -72,6 +72,59 @@ def test_an_overlay_on_the_forecast_reaches_weights_and_reverse_stress(design):
     assert [column(result.scenarios[name])[0, 1] for name in ("upside", "downside", "reverse_1")] == [6] * 3
 
 
+def test_annual_figures_and_deviations_are_given_from_files(design, tmp_path, forecast):
+    (tmp_path / "eba.csv").write_text(f"Year,{GROWTH},{UNEMPLOYMENT}\n2008,-1.5,6\n2009,-2.5,8.5\n")
+    (tmp_path / "ngfs.csv").write_text(f"Year,deviation({UNEMPLOYMENT})\n2007,0\n2009,1.5\n")
+    mixed = ["eba.csv", {"3-month Treasury rate": {"2008Q1": 2.0, 2009: 1.0}}]
+    result = design(scenarios={"eba": {"given": mixed}, "ngfs": {"given": "ngfs.csv"}})
+    years = result.scenarios["eba"].by_year([GROWTH, UNEMPLOYMENT, "3-month Treasury rate"])
+    assert years.loc[2009].tolist() == pytest.approx([-2.5, 8.5, 1.0])
+    usual = np.median(column(forecast), axis=0)[4:].mean()
+    assert column(result.scenarios["ngfs"])[0, 4:].mean() == pytest.approx(usual + 1.5, abs=0.03)
+
+
+def test_tables_and_checks_measure_what_is_handed_on(design):
+    checks = {"adverse": [f"rise({UNEMPLOYMENT}) >= 0.5", f"peak({UNEMPLOYMENT}) >= 12"]}
+    result = design(overlays=[OVERLAY], checks=checks, tables={"Mine": f"mean({UNEMPLOYMENT}) in 2009"})
+    path = column(result.scenarios["adverse"])[0]
+    assert table(result, "Mine")["Adverse"][0] == pytest.approx(path[4:].mean())
+    assert result.checks["met"].tolist() == [True, False]
+    assert any(f"but it is {path.max():.4g}" in finding.evidence for finding in result.findings)
+
+
+def test_a_shocked_case_less_the_forecast_is_the_effect(design, generator):
+    cases = {"hike": {"shocks": {"monetary": 1.0}}, "held": {"narrative": "housing_crash", "policy": "held"}}
+    result = design(scenarios=cases)
+    effect = result.scenarios["hike"].values - result.scenarios["forecast"].values
+    responses = stresskit.responses(generator, "monetary").median[UNEMPLOYMENT]
+    assert responses.max() > 0.1
+    np.testing.assert_allclose(
+        effect[0, :, generator.history_.columns.get_loc(UNEMPLOYMENT)], responses, atol=0.03
+    )
+    assert result.recipes["held"].case.arguments["shocks"].policy == "held"
+    assert "Responses to the shocks of hike" in [exhibit.title for exhibit in result.exhibits]
+
+
+def test_a_rarer_narrative_is_deeper(design):
+    cases = {str(odds): {"narrative": "rate_shock", "one_in": odds} for odds in (10, 200)}
+    result = design(scenarios=cases)
+    peaks = [column(result.scenarios[name]).max() for name in ("forecast", *cases)]
+    assert peaks == sorted(set(peaks))
+
+
+def test_identities_hold_in_every_scenario_after_overlays_and_reversion(generator):
+    variables = {"Real rate": {"formula": "`3-month Treasury rate` - `CPI inflation rate`"}}
+    model = stresskit.make_generator("var", horizon=8, variables=variables).fit(generator.history_)
+    overlay = OVERLAY | {"variable": "Real rate", "shifts": {"2008Q3": -1}}
+    tables = {"weighted": {}, "overlays": [overlay], "long_run": {"years": 10}}
+    result = run_design(tables, model, n=300, scenarios=["adverse"])
+    for path in result.scenarios.values():
+        gap = path.evaluate("`3-month Treasury rate` - `CPI inflation rate` - `Real rate`")
+        np.testing.assert_allclose(gap, np.zeros((1, 40)), atol=1e-9)
+    [was], [now] = result.overlaid["adverse"].table[["before", "after"]].T.to_numpy()
+    assert now == pytest.approx(was - 1)
+
+
 def test_a_challenger_that_cannot_draw_a_scenario_is_named(design, generator):
     challenger = stresskit.make_generator("historical", horizon=8).fit(generator.history_)
     result = design(

@@ -50,7 +50,7 @@ def _sentence(path: Paths, variable: Variable) -> str:
         return f"{text}."
     fall, peak, trough = largest_move(series, -1, True)
     if fall < _PERCENT:
-        return f"{_subject(variable)} grows {_number(pace)}% a year."
+        return f"{_subject(variable)} " + (f"grows {_number(pace)}% a year." if pace >= 0.05 else "is flat.")
     text = f"{_subject(variable)} falls {_number(fall)}% from {peak} to {trough}"
     later = series[series.index > trough]
     if len(back := later.index[later >= series[peak]]):
@@ -73,11 +73,16 @@ def _rate(series: pd.Series, variable: Variable, unit: str) -> str:
         return f"{_number(value) if unit or abs(value) >= 10 else format(value, '.3g')}{unit}"
 
     furthest = (series - start).abs().idxmax()
-    if abs(series[furthest] - start) < least:
+    if abs(series[furthest] - start) <= least:
         return f"{variable.name} stays near {stated(start)}."
-    text = f"{variable.name} {'rises' if series[furthest] > start else 'falls'} from {stated(start)} to "
+    sign = 1 if series[furthest] > start else -1
+    verbs, earlier = {1: "rises", -1: "falls"}, series[series.index < furthest]
+    text = f"{variable.name} {verbs[sign]} from {stated(start)} to "
+    if sign * (start - earlier[turn := (sign * earlier).idxmin()]) >= 2 * least:
+        text = f"{variable.name} {verbs[-sign]} from {stated(start)} to {stated(earlier[turn])} in {turn}, "
+        text += f"then {verbs[sign]} to "
     if abs(series[furthest] - end) < least:
-        reached = series.index[(series - end).abs() < least / 3][0]
+        reached = series.index[((series - end).abs() < least / 3) & (series.index > turn)][0]
         return f"{text}{stated(end)} by {reached}."
     return f"{text}{stated(series[furthest])} in {furthest}, and is {stated(end)} in {series.index[-1]}."
 
