@@ -16,13 +16,15 @@ from stresskit.scenarios.tuning import Demand
 _GOOD_WHEN_LOW = ("unemployment", "credit_spread", "volatility")
 # Of a steady pace, which a downturn must keep from its first quarter on.
 _PACE = 0.7
+_PHASED_FROM = 0.6
 
 
 def downside(generator: Generator, central: Paths, peers: Paths) -> Demand:
     """The timing of a downturn. It is a recession if most of its `peers` in rank hold one, at any date."""
     labeller, assumed = generator.labeller_, generator.assumptions_
     central_rise, central_fall = rise_and_fall(labeller, central)
-    depth = _usual_drawdown(rise_and_fall(labeller, peers)[1]) - _usual_drawdown(central_fall)
+    falls = rise_and_fall(labeller, peers)[1]
+    depth = _usual_drawdown(falls) - _usual_drawdown(central_fall)
     per_year, last = labeller.periods_per_year, central_rise.shape[1] - 1
 
     def step(years: float) -> int:
@@ -32,6 +34,14 @@ def downside(generator: Generator, central: Paths, peers: Paths) -> Demand:
     quarters = sorted({step(quarter / 4) for quarter in range(1, 4 * (turn + 1) // per_year + 1)})
     falling = quarters[:-1] or quarters
     lengths = np.diff([-1, *falling]) / (falling[-1] + 1)
+    # Single weak quarters make a drawdown too, and a mild rank could only hold a recession beside a boom.
+    room = 2 * (falls - central_fall).mean() / max(depth - central_fall[0, falling[-1]], 1e-9)
+    called_for = min(depth / assumed["weighted.recession_fall"], room)
+    # It is phased in, so that a small change in the outlook makes a small change in the path.
+    share = float(np.clip((called_for - _PHASED_FROM) / (1 - _PHASED_FROM), 0, 1))
+    usual = np.diff(central_fall[0, falling], prepend=0)
+    usual = np.append(usual, usual.sum())
+    least = usual + share * (depth * np.append(_PACE * lengths, 1) - usual)
     # Recovery takes time, of which a short horizon may leave none.
     left = 1 - assumed["weighted.recovered_share"] * (last - worst) / max(labeller.span - 1 - worst, 1)
 
@@ -42,9 +52,9 @@ def downside(generator: Generator, central: Paths, peers: Paths) -> Demand:
             found += [gap[:, t] - _PACE * (t + 1) / (top + 1) * gap[:, worst] for t in quarters]
             if last >= worst + per_year:
                 found.append(left * gap[:, worst] - gap[:, last])
-        if depth >= assumed["weighted.recession_fall"]:
+        if share:
             steps = np.diff(fall[:, falling], axis=1, prepend=0)
-            found += [*(steps - _PACE * depth * lengths).T, steps.sum(axis=1) - depth]
+            found += [*(np.column_stack([steps, steps.sum(axis=1)]) - least).T]
         return np.column_stack(found)
 
     return Demand(margins, 0, firm=False)

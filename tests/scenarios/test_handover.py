@@ -64,7 +64,7 @@ def test_the_monthly_feed_keeps_the_quarters_and_carries_weights_and_the_identif
 def test_months_keep_floors_and_least_spreads(fit_economy):
     path = fit_economy(horizon=6).sample(1)
     column(path, "base")[:] = [3, 0.1, 0, 0, 0.1, 3]
-    column(path, "loan")[:] = column(path, "base") + [2, 0.1, 0.1, 3, 0.15, 0.1]
+    column(path, "loan")[:] = column(path, "base") + np.array([2, 0.1, 0.1, 3, 0.15, 0.1])
     months = finer(path, "monthly")
     assert months["base"].min() > -1e-12
     assert (months["loan"] - months["base"]).min() > 0.1 - 1e-12

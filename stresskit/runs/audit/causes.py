@@ -205,12 +205,14 @@ class Causes:
         )
 
     def weights(self) -> pd.DataFrame:
-        """In percent, by scenario and kind of weight. A scenario that a run lacks has none in it."""
+        """In percent, by scenario and kind of weight. A kind that a run lacks is the model's."""
         both = pd.concat([each.weights for each in self.outcomes[:2] if each])
         return self._table(
             {
                 (name, kind): [
-                    100 * each.weights[kind].get(name, 0) if each and kind in each.weights else np.nan
+                    100 * each.weights.get(kind, each.weights["model"]).get(name, 0)
+                    if each and len(each.weights)
+                    else np.nan
                     for each in self.outcomes
                 ]
                 for kind in ("model", "committee", "unmoved weight")
