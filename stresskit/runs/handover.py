@@ -20,6 +20,7 @@ from stresskit.runs.manifest import StoredFile
 from stresskit.runs.stored import StoredScenario, StoredTable
 from stresskit.scenarios.export import write_paths
 from stresskit.scenarios.feed import dated, feed, finer
+from stresskit.scenarios.measures import first_periods
 from stresskit.scenarios.result import DesignResult
 from stresskit.scenarios.sensitivity import slopes
 
@@ -31,6 +32,7 @@ _OUR_NAMES = re.compile(
 
 class StoredLoss(Data):
     units: str
+    horizon: int
     model: str
     """A hash of the loss's settings, its function's file and its series."""
     by_scenario: dict[str, float]
@@ -178,9 +180,13 @@ def _record(result: DesignResult, files: dict[str, str]) -> Handover:
         given={name: list(map(_stored, r.case.given)) for name, r in result.recipes.items() if r.case.given},
         sampled=[name for name in result.all_samples if name not in design.scenarios],
         paths={name: StoredTable.of(dated(path)) for name, path in result.scenarios.items()},
-        weights=weighted.weights.join(weighted.standing).to_dict() if weighted else {},
+        weights={str(kind): _by_name(each) for kind, each in weighted.figures.items()} if weighted else {},
         loss=_loss(result),
     )
+
+
+def _by_name(figures: pd.Series) -> dict[str, float]:
+    return {str(name): figure for name, figure in figures.items()}
 
 
 def _stored(scenario: Scenario) -> StoredScenario:
@@ -195,12 +201,17 @@ def _loss(result: DesignResult) -> StoredLoss | None:
     if result.losses is None:
         return None
     loss = result.losses.loss
+    horizon = loss.horizon or result.generator.horizon_
     return StoredLoss(
         units=loss.units,
+        horizon=horizon,
         model=result.losses.model,
-        by_scenario=result.losses.single.to_dict(),
+        by_scenario=_by_name(result.losses.single),
         slopes={
-            name: {variable: slope.tolist() for variable, slope in slopes(loss.expected, path).items()}
+            name: {
+                key: slope.tolist()
+                for key, slope in slopes(loss.expected, first_periods(path, horizon)).items()
+            }
             for name, path in result.scenarios.items()
         },
     )

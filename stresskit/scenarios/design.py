@@ -55,7 +55,8 @@ def run_design(
     Parameters
     ----------
     design : mapping
-        A suite's `[design]` table. Wherever that takes a file of values, this also takes a DataFrame.
+        A suite's `[design]` table. Wherever that takes a file of values, this also takes a DataFrame,
+        and the loss may be the function itself.
     generators : Generator, or mapping of str to Generator
         The first one designs. The others only show what their losses would be.
     library : Library, optional
@@ -119,8 +120,8 @@ class _Designer:
         )
         self.forecast = plain.sample(self.subject, max(n, forecast_size(self.subject)))
         self.files = Files(folder, self.forecast.history)
-        self.reversion = design.long_run and Reversion.to_long_run(
-            self.subject, self.forecast, design.long_run
+        self.reversion = (
+            Reversion.to_long_run(self.subject, self.forecast, design.long_run) if design.long_run else None
         )
         self._loss_code = ""
         self.recipes: dict[str, Recipe] = {}
@@ -137,10 +138,10 @@ class _Designer:
         for case in (*cases, *(self._own_case(*each) for each in design.scenarios.items())):
             with _about(f"the scenario {case.name!r}"):
                 self._add_case(case)
-        weighted = design.weighted and self._weighted(design.weighted)
+        weighted = self._weighted(design.weighted) if design.weighted else None
         if stray := [each.scenario for each in design.overlays if each.scenario not in self.recipes]:
             raise unknown_name("scenario in an overlay:", stray[0], self.recipes)
-        reverse = design.reverse and self._reverse(design.reverse)
+        reverse = self._reverse(design.reverse) if design.reverse else None
         handed_on = {name: self._reverted(name) for name in self.recipes}
         with _about("[design.tables]"):
             tables = {title: expression_table(texts, handed_on) for title, texts in design.tables.items()}
@@ -153,7 +154,7 @@ class _Designer:
             all_samples=self.samples,
             overlaid=self.overlaid,
             weighted=weighted,
-            losses=design.loss and self._losses(design.loss, handed_on),
+            losses=self._losses(design.loss, handed_on) if design.loss else None,
             reverse=reverse,
             reversion=self.reversion,
             tables=tables,
@@ -237,6 +238,8 @@ class _Designer:
         if (settings := self.design.loss) is None:
             return None
         horizon = settings.horizon or self.subject.horizon_
+        if callable(settings.function):
+            return Loss(settings.function, settings.units, horizon, settings.summary or "sum")
         if settings.function is not None:
             function, file = load_function(settings.function, self.files.folder)
             self.files.read.append(file)
@@ -248,8 +251,8 @@ class _Designer:
 
     @cached_property
     def _loss_series(self) -> pd.Series | None:
-        source = self.design.loss and self.design.loss.series
-        return source and self.files.series(source)
+        settings = self.design.loss
+        return self.files.series(settings.series) if settings and settings.series else None
 
     def _loss_of(self, name: str = FORECAST, with_noise: bool = False) -> Score | None:
         """The loss of a scenario's paths as they would be handed on."""

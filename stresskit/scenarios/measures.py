@@ -1,6 +1,7 @@
 """The figures by which a committee knows a scenario."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,10 @@ def key_variables(variables: Sequence[Variable], first: Sequence[str] = ()) -> l
     markets = [next((v.name for v in variables if v.category == each), "") for each in _CATEGORIES]
     names = [*first, *(v.name for v in variables if v.role), *markets, *(v.name for v in variables)]
     return list(dict.fromkeys(filter(None, names)))[:_MOST_KEY_VARIABLES]
+
+
+def first_periods(paths: Paths, count: int) -> Paths:
+    return replace(paths, values=paths.values[:, :count], periods=paths.periods[:count])
 
 
 def moves_in_percent(variable: Variable) -> bool:

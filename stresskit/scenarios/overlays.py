@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from stresskit.arrays import Floats
+from stresskit.arrays import Booleans, Floats
 from stresskit.errors import StresskitError
 from stresskit.expressions.expression import Expression, Quantities
 from stresskit.expressions.origin import Origin
@@ -51,7 +51,7 @@ class Adjustment:
         if twice := [each for place, each in enumerate(adjusted) if each in adjusted[:place]]:
             raise StresskitError(f"Two overlays set {twice[0]} of {overlays[0].scenario}. Keep one.")
 
-        def reach(quantity: Expression) -> Floats:
+        def reach(quantity: Expression) -> Booleans:
             names = list(identities.behind(quantity.variables(origin.names)))
             return np.outer(steps_of(quantity, origin, horizon), np.isin(origin.names, names))
 

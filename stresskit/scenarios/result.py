@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import nan
 from pathlib import Path
@@ -21,6 +21,7 @@ from stresskit.scenarios.cases import Case
 from stresskit.scenarios.feed import dated
 from stresskit.scenarios.loss_check import LossReplay
 from stresskit.scenarios.losses import Loss
+from stresskit.scenarios.measures import first_periods
 from stresskit.scenarios.overlays import Overlaid
 from stresskit.scenarios.reverse import ReverseStress
 from stresskit.scenarios.reversion import Reversion
@@ -121,8 +122,7 @@ class DesignResult:
 
     def within_horizon(self, name: str) -> Paths:
         """A scenario as handed on, up to the model's horizon."""
-        path, periods = self.scenarios[name], self.forecast.periods
-        return replace(path, values=path.values[:, : len(periods)], periods=periods)
+        return first_periods(self.scenarios[name], self.generator.horizon_)
 
     @cached_property
     def run_id(self) -> str:

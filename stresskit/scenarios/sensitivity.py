@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stresskit.arrays import Floats
+from stresskit.arrays import Floats, Integers
 from stresskit.generators.paths import Paths
 from stresskit.scenarios.ranking import Score
 
@@ -25,7 +25,7 @@ def slopes(loss: Score, path: Paths) -> dict[str, Floats]:
     sizes = np.abs(values).max(axis=0).clip(1e-6)
     uneven = values + 0.05 * sizes * np.random.default_rng(0).random(values.shape)
     cells, found = np.arange(values.size).reshape(values.shape), {}
-    for column in np.flatnonzero(effects_by_variable(loss, path, uneven)):
+    for column in np.flatnonzero(effects_by_variable(loss, path, uneven)).tolist():
         nudge, history = _NUDGE * sizes[column], path.history.copy()
         history.iloc[-1, column] = start[column] + nudge
         past = path.origin.past.copy()
@@ -37,7 +37,8 @@ def slopes(loss: Score, path: Paths) -> dict[str, Floats]:
     return found
 
 
-def _effects(loss: Score, path: Paths, other: Floats, groups: Floats, chosen: Floats) -> Floats:
+def _effects(loss: Score, path: Paths, other: Floats, groups: Integers, chosen: Integers) -> Floats:
+    """For each `chosen` group of cells `(H, D)`, the change in the loss when it takes its `other` values."""
     parts = np.array_split(chosen, min(len(chosen), 1 + len(chosen) * other.size // _CELLS_AT_ONCE))
     moved = (np.where(groups == part[:, None, None], other, path.values) for part in parts)
     losses = np.concatenate([loss(replace(path, values=values)) for values in moved])

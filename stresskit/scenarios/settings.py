@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import pandas as pd
@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, InstanceOf, StrictInt, StringConstr
 
 from stresskit.data.library import Scenario
 from stresskit.data.reading.options import ReadOptions
-from stresskit.generators.paths import FORECAST
+from stresskit.generators.paths import FORECAST, Paths
 from stresskit.settings import Settings
 from stresskit.shocks.narrative import Narrative, Policy, Shock
 
@@ -138,8 +138,8 @@ class LossDesign(Settings):
     horizon: StrictInt | None = Field(default=None, ge=1)
     summary: Summary | None = None
     """How losses by period become one number. By default a function's are summed, a series' averaged."""
-    function: str | None = None
-    """`file.py:name`, relative to the suite."""
+    function: str | Callable[[Paths], Any] | None = None
+    """`file.py:name`, relative to the suite, or in Python the function itself."""
     series: Annotated[Source, BeforeValidator(_as_source)] | None = None
     """A file with the loss's history. Beside a function, it is only used to check that function."""
     drivers: Texts | None = None

@@ -30,7 +30,7 @@ class Stated:
     def of(
         cls, paths: Paths, given: Sequence[Scenario], conditions: Sequence[PathCondition | str] = ()
     ) -> Self:
-        demands = Demands(replace(paths, notes=[]), list(paths.prescribed))
+        demands = Demands(replace(paths, notes=[]), list(paths.prescribed.columns))
         demands.add_given(list(given))
         stated = [each for each in parsed(conditions) if isinstance(each, Condition)]
         for condition in stated:
@@ -44,8 +44,12 @@ class Stated:
         return cls(cells, quantities, int(np.flatnonzero(spoken_of).max(initial=-1)) + 1)
 
 
+def spans_of(quantity: Expression, names: Sequence[str]) -> list[str]:
+    return [node.span for node in nodes(quantity.tree(names)) if isinstance(node, Within)]
+
+
 def steps_of(quantity: Expression, origin: Origin, horizon: int) -> Booleans:
     """The periods `(H,)` that a quantity is about: those of its spans, or all if it names none."""
-    spans = [node.span for node in nodes(quantity.tree(origin.names)) if isinstance(node, Within)]
+    spans = spans_of(quantity, origin.names)
     steps = [step for text in spans for step in origin.steps(text, horizon)]
     return np.isin(np.arange(horizon), steps) | (not spans)

@@ -51,6 +51,10 @@ class WeightedSet:
     has_story: bool
     notes: list[str]
 
+    @property
+    def figures(self) -> pd.DataFrame:
+        return self.weights.join(self.standing)
+
 
 def weighted_scenarios(
     generator: Generator,
@@ -152,7 +156,7 @@ def _ranking(generator: Generator, by: Score | str | None, loss: Score | None) -
 def _members(scores: Floats, bands: Bands) -> list[Integers]:
     """The rows of each band."""
     order = np.argsort(scores, kind="stable")
-    members = np.split(order, np.round(bands.edges[1:-1] * len(order)).astype(int))
+    members: list[Integers] = np.split(order, np.round(bands.edges[1:-1] * len(order)).astype(int))
     if (np.diff([scores[rows].mean() for rows in members]) <= 0).any():
         raise StresskitError(
             f"Too many paths tie to form {len(members)} scenarios. Ask for fewer, or rank by something else."
@@ -192,7 +196,7 @@ class _Tuner:
         bands, worst = self.bands, len(self.members) - 1
         targets = np.array([self.losses[rows].mean() for rows in self.members])
         central = self.house or self._path(bands.central, targets[bands.central])
-        paths = []
+        paths: list[Paths] = []
         for band in range(worst + 1):
             if band == worst:  # It makes up what the others have missed of the mean.
                 missed = targets[:worst] - [self.loss(path)[0] for path in paths]

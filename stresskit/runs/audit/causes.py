@@ -1,12 +1,14 @@
 """Why a design's scenarios, weights and losses changed from one run to another.
 
 The earlier design is repeated as its ingredients are replaced one by one, all on one seed that neither run
-used. What that leaves of the actual change is noise. No code in either folder is run: the losses are
-apportioned by the derivatives that each run stored.
+used. What that leaves of the actual change is noise. No code in either folder is run: the derivatives
+that each run stored stand in for its loss.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from stresskit import registry
+from stresskit.arrays import Floats
 from stresskit.data.library import Scenario
 from stresskit.errors import PluginError, StresskitError
 from stresskit.evaluation.attempts import seed_for
@@ -21,7 +24,7 @@ from stresskit.expressions.conditions import Condition
 from stresskit.expressions.origin import Origin
 from stresskit.generators.base import Generator
 from stresskit.generators.outside import OutsideGenerator
-from stresskit.generators.paths import FORECAST
+from stresskit.generators.paths import FORECAST, Paths
 from stresskit.runs.audit.integrity import file_changes
 from stresskit.runs.handover import Handover
 from stresskit.runs.manifest import Manifest
@@ -29,7 +32,7 @@ from stresskit.runs.stored import frame_of, model_file
 from stresskit.scenarios.design import run_design
 from stresskit.scenarios.feed import dated
 from stresskit.scenarios.measures import key_variables
-from stresskit.scenarios.stated import steps_of
+from stresskit.scenarios.stated import spans_of
 
 STEPS = ("Revisions", "New data", "Refit", "House view", "Other settings")
 NOISE = "Noise"
@@ -52,6 +55,7 @@ class Round:
     history: pd.DataFrame
     house: list[Scenario]
     handover: Handover
+    stand_in: "_Tangents"
 
     @classmethod
     def read(cls, folder: Path, manifest: Manifest, key: str) -> Self:
@@ -67,11 +71,13 @@ class Round:
         generator, handover = registry.load(folder / name), Handover.read(folder / "design")
         if isinstance(generator, OutsideGenerator):
             raise StresskitError(f"The model in {folder} is an outside one, which `compare` does not run.")
-        return cls(generator, generator.history_, _given(handover, "central", generator.history_), handover)
+        history = generator.history_
+        house = _given(handover, "central", history)
+        return cls(generator, history, house, handover, _Tangents(handover, history))
 
     @property
     def actual(self) -> Outcome:
-        paths = {name: self._joined(table.to_frame()) for name, table in self.handover.paths.items()}
+        paths = {name: _joined(self.history, table.to_frame()) for name, table in self.handover.paths.items()}
         return Outcome(paths, pd.DataFrame(self.handover.weights))
 
     def repeated(self, seed: int) -> Outcome:
@@ -79,70 +85,78 @@ class Round:
         result = run_design(self._design(), self.generator, seed=seed, scenarios=names, history=self.history)
         weighted = result.weighted
         return Outcome(
-            {name: self._joined(dated(path)) for name, path in result.scenarios.items()},
-            weighted.weights.join(weighted.standing) if weighted else pd.DataFrame(),
+            {name: _joined(self.history, dated(path)) for name, path in result.scenarios.items()},
+            weighted.figures if weighted else pd.DataFrame(),
         )
 
-    def _joined(self, path: pd.DataFrame) -> pd.DataFrame:
-        return pd.concat([self.history.ffill().iloc[-1:], path])
-
     def _design(self) -> dict[str, Any]:
-        """Without the loss, and without what is dated outside this history's horizon."""
-        design, origin = dict(self.handover.settings), Origin.after(self.history, self.generator.variables_)
-        horizon = self.generator.horizon_
-
-        def is_ahead(text: str, is_condition: bool = False) -> bool:
-            try:
-                if is_condition:
-                    return bool(steps_of(Condition.parse_text(text).quantity, origin, horizon).any())
-                return bool(origin.steps(text, horizon))
-            except StresskitError:
-                return False
-
-        def ahead(tables: list[Scenario]) -> list[Scenario]:
-            cut = (
-                replace(each, path=each.path[[is_ahead(str(p)) for p in each.path.index]]) for each in tables
-            )
-            return [each for each in cut if each.path.count().sum()]
-
+        """Without what is dated outside this history's horizon."""
+        design, handover = dict(self.handover.settings), self.handover
         design["scenarios"] = {
             name: own
             | {
-                "given": ahead(_given(self.handover, name, self.history)),
-                "conditions": [text for text in own.get("conditions", ()) if is_ahead(text, True)],
+                "given": self._rows_ahead(_given(handover, name, self.history)),
+                "conditions": list(filter(self._is_about_the_future, own.get("conditions", ()))),
             }
             for name, own in design.get("scenarios", {}).items()
-            if own.get("by") != "loss"
         }
-        known = {*design["scenarios"], *self.handover.sampled, *self.handover.weights.get("model", ())}
         overlays = (
-            each
-            | {
-                key: {p: v for p, v in each.get(key, {}).items() if is_ahead(p)}
-                for key in ("values", "shifts")
-            }
+            each | {key: self._entries_ahead(each.get(key, {})) for key in ("values", "shifts")}
             for each in design.get("overlays", ())
-            if each["scenario"] in known and not (self.house and each["scenario"] == FORECAST)
+            if not each["scenario"].startswith("reverse_")
+            and not (self.house and each["scenario"] == FORECAST)
         )
         design["overlays"] = [each for each in overlays if each["values"] or each["shifts"]]
         if "weighted" in design:
-            design["weighted"] = (
-                design["weighted"] | self._in_place_of_the_loss() | {"house_baseline": ahead(self.house)}
-            )
+            design["weighted"] = design["weighted"] | {"house_baseline": self._rows_ahead(self.house)}
+        if loss := handover.loss:
+            design["loss"] = {"function": self.stand_in, "units": loss.units, "horizon": loss.horizon}
         return design
 
-    def _in_place_of_the_loss(self) -> dict[str, Any]:
-        """The percentiles at which tuning to the loss left the paths."""
-        if self.handover.loss is None:
-            return {}
-        table, by = pd.DataFrame(self.handover.weights), self.handover.settings["weighted"].get("by")
-        edges = 100 * table["model"].cumsum()
-        ranks = table["percentile"].clip(edges.shift(fill_value=0) + 0.5, edges - 0.5)
-        return {
-            "percentiles": list(ranks),
-            "weights": list(table["model"]),
-            "by": None if by == "loss" else by,
-        }
+    @cached_property
+    def _origin(self) -> Origin:
+        return Origin.after(self.history, self.generator.variables_)
+
+    def _is_ahead(self, period: object) -> bool:
+        with suppress(StresskitError):
+            return bool(self._origin.steps(str(period), self.generator.horizon_))
+        return False
+
+    def _is_about_the_future(self, condition: str) -> bool:
+        spans = spans_of(Condition.parse_text(condition).quantity, self._origin.names)
+        return all(map(self._is_ahead, spans))
+
+    def _entries_ahead(self, amounts: Mapping[str, float]) -> dict[str, float]:
+        return {period: amount for period, amount in amounts.items() if self._is_ahead(period)}
+
+    def _rows_ahead(self, tables: list[Scenario]) -> list[Scenario]:
+        cut = (replace(each, path=each.path[list(map(self._is_ahead, each.path.index))]) for each in tables)
+        return [each for each in cut if each.path.count().sum()]
+
+
+class _Tangents:
+    """Stands in for a run's loss: the highest of its tangent planes at the run's scenarios."""
+
+    def __init__(self, handover: Handover, history: pd.DataFrame) -> None:
+        self.planes = []
+        for name, path in handover.paths.items() if (loss := handover.loss) else ():
+            assert loss is not None
+            slopes = pd.DataFrame(loss.slopes[name])
+            at = _joined(history, path.to_frame()).reset_index(drop=True).reindex_like(slopes)
+            self.planes.append((loss.by_scenario[name] - (at * slopes).sum().sum(), slopes))
+
+    def __call__(self, paths: Paths) -> Floats:
+        heights = np.zeros((len(self.planes), len(paths)))
+        for height, (constant, slopes) in zip(heights, self.planes, strict=True):
+            height += constant
+            for name in slopes.columns.intersection(paths.variables):
+                slope, start = slopes[name].to_numpy(), paths.jump_off[paths.origin.positions[name]]
+                height += slope[0] * start + paths.columns[name] @ slope[1:]
+        return np.asarray(heights.max(axis=0))
+
+
+def _joined(history: pd.DataFrame, path: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([history.ffill().iloc[-1:], path])
 
 
 def _given(handover: Handover, name: str, history: pd.DataFrame) -> list[Scenario]:
@@ -162,7 +176,7 @@ class Causes:
     """
 
     def __init__(self, before: Round, after: Round, seed: int, is_same_model: bool) -> None:
-        """`is_same_model`: whether the fits had the same data and settings, so that only a seed parts them."""
+        """`is_same_model`: whether the fits had the same data and settings, and only a seed parts them."""
         self.before, self.after = before, after
         known = after.history.reindex_like(before.history)
         revised = before.history.mask(before.history.notna() & known.notna(), known)
@@ -171,7 +185,9 @@ class Causes:
             {} if revised.equals(after.history) else {"history": after.history},
             {} if is_same_model else {"generator": after.generator},
             {"house": after.house} if before.house or after.house else {},
-            {} if _other_settings(before) == _other_settings(after) else {"handover": after.handover},
+            {}
+            if _other_settings(before) == _other_settings(after)
+            else {"handover": after.handover, "stand_in": after.stand_in},
         ]
         seed, state = seed_for(seed, "causes"), before
         self.chain: list[Outcome | None] = [state.repeated(seed)]
@@ -274,7 +290,7 @@ class Causes:
 def _other_settings(run: Round) -> object:
     handover = run.handover
     given = {name: tables for name, tables in handover.given.items() if name != "central"}
-    return handover.settings, given, handover.sampled, handover.loss is None
+    return handover.settings, given, handover.sampled, handover.loss and handover.loss.horizon
 
 
 def _weights_in_force(handover: Handover) -> pd.Series:

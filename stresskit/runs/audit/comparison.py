@@ -89,7 +89,7 @@ def _causes(before: _Run, after: _Run) -> list[Table]:
             Table(title="The change in the design is not explained", columns=["Why"], rows=[[str(error)]])
         ]
     blank = (
-        "Noise is what the steps leave: sampling error, and any retuning of weighted paths to the loss. A "
+        "Noise is what the steps leave, which is mostly sampling error. A "
         "blank step could not be taken alone, and is in the next one."
     )
     tables = []
@@ -103,8 +103,8 @@ def _causes(before: _Run, after: _Run) -> list[Table]:
     tables.append(_by_cause("Weights", "Kind", causes.weights(), note))
     if new.handover.loss:
         note = (
-            f"In {new.handover.loss.units}, each from its own run's jump-off. The loss model's part is that of "
-            "another function, or of new data for its regression."
+            f"In {new.handover.loss.units}, each from its own run's jump-off. The loss model's part is "
+            "that of another function, or of new data for its regression."
         )
         tables.append(_by_cause("Losses", None, causes.losses(), note))
     return tables

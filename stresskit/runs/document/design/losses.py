@@ -34,10 +34,9 @@ def loss_model(settings: LossDesign, figures: LossFigures) -> Part:
         )
         exhibits.append(table_of("The loss regression", effects, note))
     else:
-        text[0] += (
-            f" It comes from {Path(str(settings.function)).name}. "
-            f"Of losses by period, the {loss.summary} is taken."
-        )
+        named = settings.function
+        source = Path(named).name if isinstance(named, str) else getattr(named, "__name__", "a function")
+        text[0] += f" It comes from {source}. Of losses by period, the {loss.summary} is taken."
     if replay is None:
         unchecked = "No loss series was given, so the function was not checked against its worst episode."
         return Part("The loss model", [*text, unchecked], exhibits)
@@ -69,8 +68,8 @@ def _method(regression: LossRegression) -> str:
         f"{known[0]} to {known[-1]}, is regressed on its own last value (coefficient "
         f"{regression.persistence:.2f}) and on the latest {regression.lags} moves of "
         f"{listed(regression.names, 20)}. The fit minimises the errors of whole simulated paths, and lets "
-        "no boom raise the loss. The regression's own noise is not added, so the losses vary only with the "
-        "economy."
+        "no boom raise the loss. Each sampled path also draws its own coefficients and a run of past "
+        "residuals, so the distribution holds the regression's own error. A single path has its mean loss."
     )
     if len(aside := regression.set_aside):
         text += (
