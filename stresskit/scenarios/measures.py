@@ -35,6 +35,14 @@ def moves_in_percent(variable: Variable) -> bool:
 
 def course(path: Paths, name: str) -> pd.Series:
     """One variable from the jump-off on, without seasons. What moves in percent is an index from 100."""
+    return pd.Series(_course(path, name), _dates(path))
+
+
+def _dates(path: Paths) -> pd.PeriodIndex:
+    return pd.period_range(path.periods[0] - 1, path.periods[-1])
+
+
+def _course(path: Paths, name: str) -> Floats:
     path, origin = path.adjusted, path.adjusted.origin
     variable = origin.variable(origin.variable(name).growth_of or name)
     column = origin.positions[variable.name]
@@ -42,7 +50,7 @@ def course(path: Paths, name: str) -> pd.Series:
     if moves_in_percent(variable):
         values = _level(variable, values, origin.periods_per_year)
         values = 100 * values / values[len(origin.past) - 1]
-    return pd.Series(values[len(origin.past) - 1 :], pd.period_range(origin.first - 1, path.periods[-1]))
+    return values[len(origin.past) - 1 :]
 
 
 def _level(variable: Variable, values: Floats, per_year: int) -> Floats:
@@ -55,14 +63,13 @@ def _level(variable: Variable, values: Floats, per_year: int) -> Floats:
     return values
 
 
-def largest_move(series: pd.Series, sign: int, in_percent: bool) -> tuple[float, pd.Period, pd.Period]:
+def largest_move(values: Floats, sign: int, in_percent: bool) -> tuple[float, int, int]:
     """The largest rise (`sign` 1) or fall (-1) from any earlier period: its size, its start and its end."""
-    values = series.to_numpy()
     origins = sign * np.minimum.accumulate(sign * values)
     moves = sign * (100 * (values / origins - 1) if in_percent else values - origins)
     end = int(np.nan_to_num(moves).argmax())
     start = int(np.flatnonzero(values[: end + 1] == origins[end]).max(initial=0))
-    return float(moves[end]) + 0.0, series.index[start], series.index[end]
+    return float(moves[end]) + 0.0, start, end
 
 
 def peak_to_trough(path: Paths, names: Sequence[str] | None = None) -> pd.DataFrame:
@@ -70,13 +77,17 @@ def peak_to_trough(path: Paths, names: Sequence[str] | None = None) -> pd.DataFr
 
     They are in percent for prices, amounts and the level behind a growth rate, and else in own units.
     """
-    rows = {}
+    rows, dates = {}, list(_dates(path))
     for variable in map(path.origin.variable, names or path.variables):
-        series, in_percent = course(path, variable.name), moves_in_percent(variable)
+        series, in_percent = _course(path, variable.name), moves_in_percent(variable)
         row: dict[str, object] = {"unit": "%" if in_percent else "points"}
         for word, sign in (("fall", -1), ("rise", 1)):
             size, start, end = largest_move(series, sign, in_percent)
-            row |= {word: size, f"{word} from": start if size else None, f"{word} to": end if size else None}
+            row |= {
+                word: size,
+                f"{word} from": dates[start] if size else None,
+                f"{word} to": dates[end] if size else None,
+            }
         rows[variable.name] = row
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("variable")
 

@@ -48,7 +48,8 @@ def _sentence(path: Paths, variable: Variable) -> str:
         if len(yearly) and (gaps := (yearly - pace).abs()).max() >= 4 * _POINTS:
             text += f", and is {_number(yearly[gaps.idxmax()])}% in the year to {gaps.idxmax()}"
         return f"{text}."
-    fall, peak, trough = largest_move(series, -1, True)
+    fall, start, end = largest_move(series.to_numpy(), -1, True)
+    peak, trough = series.index[start], series.index[end]
     if fall < _PERCENT:
         return f"{_subject(variable)} " + (f"grows {_number(pace)}% a year." if pace >= 0.05 else "is flat.")
     text = f"{_subject(variable)} falls {_number(fall)}% from {peak} to {trough}"
