@@ -1,5 +1,7 @@
 """A scenario in a few sentences, each written from its path."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -34,7 +36,10 @@ def account(result: DesignResult, name: str) -> str:
 def _subject(variable: Variable) -> str:
     if variable.role == "output":
         return "Output"
-    return f"The level behind {variable.name}" if variable.kind == "growth_rate" else variable.name
+    if variable.kind != "growth_rate":
+        return variable.name
+    level = variable.growth_of or re.sub(r"(?i)\s+growth( rate)?$", "", variable.name)
+    return level if level != variable.name else f"The level behind {variable.name}"
 
 
 def _sentence(path: Paths, variable: Variable) -> str:
