@@ -3,22 +3,25 @@
 import re
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 import pandas as pd
 from pydantic import field_validator
+from python_calamine import CalamineError
 
 from stresskit.csv_files import write_csv
 from stresskit.data.library import Scenario
 from stresskit.errors import StresskitError
 from stresskit.exhibits import Data
 from stresskit.files import explaining_write_errors, file_hash, move_all
+from stresskit.generators.paths import PATH_COLUMNS
 from stresskit.runs.document.design.workbook import write_workbook
 from stresskit.runs.manifest import StoredFile
 from stresskit.runs.stored import StoredScenario, StoredTable
-from stresskit.scenarios.export import write_paths
+from stresskit.scenarios.export import FED_COLUMNS, write_paths
 from stresskit.scenarios.feed import dated, feed, finer
 from stresskit.scenarios.measures import first_periods
 from stresskit.scenarios.result import DesignResult
@@ -112,19 +115,34 @@ def _earlier(folder: Path) -> dict[str, str | None]:
     """The files of the hand-over in a folder, with their hashes if it has a list."""
     if (folder / Handover.file_name).is_file():
         return dict(Handover.read(folder).files)
-    # Release 0.1.0 kept no list, so its files are known by their first columns.
-    starts = {"scenarios.csv": b'"scenario","path","period"', "weights.csv": b"scenario,model"}
-    starts |= {f"fed/{file.name}": b"Scenario Name,Date" for file in folder.glob("fed/*.csv")}
-    found = [
-        n
-        for n, start in starts.items()
-        if (folder / n).is_file() and (folder / n).read_bytes().startswith(start)
-    ]
-    if "scenarios.csv" not in found:
+    # Release 0.1.0 kept no list. Its files are known by their names and their first columns.
+    table = folder / "scenarios.csv"
+    if not table.is_file() or not table.read_bytes().startswith(b'"scenario","path","period"'):
         return {}
-    scenarios = pd.read_csv(folder / "scenarios.csv", usecols=["scenario"], dtype=str)["scenario"].unique()
-    own = {*_fed_files(list(scenarios)), "scenarios.csv", "weights.csv"}
-    return dict.fromkeys([*own.intersection(found), "scenarios.xlsx", "scenarios.parquet", "samples.parquet"])
+    scenarios = pd.read_csv(table, usecols=["scenario"], dtype=str)["scenario"].unique()
+    names = [
+        "weights.csv",
+        "scenarios.xlsx",
+        "scenarios.parquet",
+        "samples.parquet",
+        *_fed_files(list(scenarios)),
+    ]
+    return dict.fromkeys([table.name, *(name for name in names if _has_our_header(folder / name))])
+
+
+def _has_our_header(file: Path) -> bool:
+    read: dict[str, Callable[[Path], pd.DataFrame]] = {
+        ".csv": pd.read_csv,
+        ".xlsx": partial(pd.read_excel, engine="calamine"),
+        ".parquet": pd.read_parquet,
+    }
+    with suppress(OSError, ValueError, CalamineError):
+        return tuple(read[file.suffix](file).columns[:2]) in (
+            PATH_COLUMNS[:2],
+            FED_COLUMNS,
+            ("scenario", "model"),
+        )
+    return False
 
 
 def _writers(result: DesignResult) -> dict[str, Callable[[Path], None]]:
@@ -202,16 +220,15 @@ def _loss(result: DesignResult) -> StoredLoss | None:
         return None
     loss = result.losses.loss
     horizon = loss.horizon or result.generator.horizon_
+    found = {}
+    for name, path in result.scenarios.items():
+        if (each := slopes(loss.expected, first_periods(path, horizon))) is None:
+            return None
+        found[name] = {variable: slope.tolist() for variable, slope in each.items()}
     return StoredLoss(
         units=loss.units,
         horizon=horizon,
         model=result.losses.model,
         by_scenario=_by_name(result.losses.single),
-        slopes={
-            name: {
-                key: slope.tolist()
-                for key, slope in slopes(loss.expected, first_periods(path, horizon)).items()
-            }
-            for name, path in result.scenarios.items()
-        },
+        slopes=found,
     )

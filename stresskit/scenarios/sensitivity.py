@@ -10,6 +10,7 @@ from stresskit.scenarios.ranking import Score
 
 _CELLS_AT_ONCE = 2_000_000
 _NUDGE = 1e-4
+_MOST_READ = 200
 
 
 def effects_by_variable(loss: Score, path: Paths, other: Floats) -> Floats:
@@ -18,14 +19,20 @@ def effects_by_variable(loss: Score, path: Paths, other: Floats) -> Floats:
     return _effects(loss, path, other, np.tile(np.arange(width), (len(path.periods), 1)), np.arange(width))
 
 
-def slopes(loss: Score, path: Paths) -> dict[str, Floats]:
-    """For each variable that the loss reads, its derivative `(1 + H,)` at the jump-off and in each period."""
+def slopes(loss: Score, path: Paths) -> dict[str, Floats] | None:
+    """For each variable that the loss reads, its derivative `(1 + H,)` at the jump-off and in each period.
+
+    None if it reads so many that this would take minutes.
+    """
     values, start = path.values[0], path.history.to_numpy()[-1]
     # Uneven, so that a loss that reads only changes or only a spread is still seen to move.
     sizes = np.abs(values).max(axis=0).clip(1e-6)
     uneven = values + 0.05 * sizes * np.random.default_rng(0).random(values.shape)
     cells, found = np.arange(values.size).reshape(values.shape), {}
-    for column in np.flatnonzero(effects_by_variable(loss, path, uneven)).tolist():
+    read = np.flatnonzero(effects_by_variable(loss, path, uneven))
+    if len(read) > _MOST_READ:
+        return None
+    for column in read.tolist():
         nudge, history = _NUDGE * sizes[column], path.history.copy()
         history.iloc[-1, column] = start[column] + nudge
         past = path.origin.past.copy()

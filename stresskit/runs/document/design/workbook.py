@@ -20,7 +20,7 @@ from stresskit.prose import spoken, titled
 from stresskit.runs.document.design.account import account
 from stresskit.runs.document.design.exhibits import cell, table_of
 from stresskit.scenarios.feed import dated
-from stresskit.scenarios.measures import annual, key_variables, peak_to_trough
+from stresskit.scenarios.measures import annual, course, key_variables, peak_to_trough
 from stresskit.scenarios.result import DesignResult
 
 _SIDE_BY_SIDE = "Side by side"
@@ -172,7 +172,9 @@ class _Committee:
             table["percentile"] = result.weighted.standing["percentile"]
         for variable in map(result.forecast.origin.variable, self.key):
             if variable.role == "unemployment":
-                table["peak unemployment"] = [self.tables[name][variable.name].max() for name in self.paths]
+                table["peak unemployment"] = [
+                    course(result.within_horizon(n), variable.name).max() for n in self.paths
+                ]
             elif variable.role == "output" or variable.category in ("equity", "property"):
                 falls = [
                     peak_to_trough(result.within_horizon(n), [variable.name])["fall"].iloc[0]
