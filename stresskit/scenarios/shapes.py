@@ -33,7 +33,7 @@ def downside(generator: Generator, central: Paths, peers: Paths) -> Demand:
     turn, worst = step(assumed["weighted.downturn_years"]), step(assumed["weighted.worst_years"])
     quarters = sorted({step(quarter / 4) for quarter in range(1, 4 * (turn + 1) // per_year + 1)})
     falling = quarters[:-1] or quarters
-    lengths = np.diff([-1, *falling]) / (falling[-1] + 1)
+    lengths = np.diff([-1, *falling]) / (turn + 1)
     # Single weak quarters make a drawdown too, and a mild rank could only hold a recession beside a boom.
     room = 2 * (falls - central_fall).mean() / max(depth - central_fall[0, falling[-1]], 1e-9)
     called_for = min(depth / assumed["weighted.recession_fall"], room)
@@ -54,7 +54,7 @@ def downside(generator: Generator, central: Paths, peers: Paths) -> Demand:
                 found.append(left * gap[:, worst] - gap[:, last])
         if share:
             steps = np.diff(fall[:, falling], axis=1, prepend=0)
-            found += [*(np.column_stack([steps, steps.sum(axis=1)]) - least).T]
+            found += [*(np.column_stack([steps, fall[:, falling[-1] : worst + 1].max(axis=1)]) - least).T]
         return np.column_stack(found)
 
     return Demand(margins, 0, firm=False)

@@ -16,7 +16,7 @@ from stresskit.statespace.coordinates import Coordinates
 
 # What a miss of one standard deviation costs, beside a move of one.
 _FIRM, _YIELDING = 300.0, 20.0
-_INDEPENDENT = 1e-2
+_INDEPENDENT, _EXTREME = 1e-2, 2.5
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ def tuned(sample: Paths, demands: Sequence[Demand], finish: Callable[[Paths], Pa
     ).T
     found = np.hstack(parts)
     spread = np.where(np.ptp(found, axis=0) > 1e-9 * np.abs(found).max(axis=0), found.std(axis=0), np.inf)
-    factors, sizes, _ = np.linalg.svd((found - found.mean(axis=0)) / spread, full_matrices=False)
+    # A few extreme paths would otherwise set the directions, and bring their jitter along.
+    features = ((found - np.median(found, axis=0)) / spread).clip(-_EXTREME, _EXTREME)
+    factors, sizes, _ = np.linalg.svd(features - features.mean(axis=0), full_matrices=False)
     factors = factors[:, sizes > _INDEPENDENT * np.sqrt(len(sample))] / np.sqrt(len(sample))
     levels = coordinates.link(sample.values)
     mean, directions = levels.mean(axis=0, keepdims=True), np.tensordot(factors.T, levels, 1)

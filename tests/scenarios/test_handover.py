@@ -1,6 +1,7 @@
 import shutil
 import zipfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -73,7 +74,11 @@ def test_months_keep_floors_and_least_spreads(fit_economy):
 
 @pytest.mark.parametrize(
     ("file", "read"),
-    [("feed.csv", pd.read_csv), ("scenarios.csv", pd.read_csv), ("scenarios.xlsx", pd.read_excel)],
+    [
+        ("feed.csv", pd.read_csv),
+        ("scenarios.csv", pd.read_csv),
+        ("scenarios.xlsx", partial(pd.read_excel, engine="openpyxl")),
+    ],
 )
 def test_a_prescribed_series_reaches_its_own_scenario_alone(folder, file, read):
     prices = read(folder / file).groupby("scenario")["Carbon price"].mean().dropna()
