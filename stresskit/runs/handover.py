@@ -133,7 +133,7 @@ def _earlier(folder: Path) -> dict[str, str | None]:
 def _has_our_header(file: Path) -> bool:
     read: dict[str, Callable[[Path], pd.DataFrame]] = {
         ".csv": pd.read_csv,
-        ".xlsx": partial(pd.read_excel, engine="calamine"),
+        ".xlsx": lambda book: pd.read_excel(book, engine="calamine"),
         ".parquet": pd.read_parquet,
     }
     with suppress(OSError, ValueError, CalamineError):
