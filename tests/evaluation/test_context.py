@@ -41,13 +41,12 @@ def context_of(history, generator=None, **options):
 
 @pytest.mark.parametrize("name", ["bvar", "cvae"])
 def test_changing_data_after_an_origin_changes_nothing_at_that_origin(us_history, name):
-    settings = {"epochs": 4} if name == "cvae" else {}
     history = us_history.assign(Index=100 * np.exp(us_history.iloc[:, 0].cumsum() / 400))
-    before = context_of(history, make_generator(name, horizon=4, **settings)).backtest("model")
+    before = context_of(history, make_generator(name, horizon=4)).backtest("model")
     cut = before.rows[5]
     changed = history.copy()
     changed.iloc[cut + 1 :] = 3 * changed.iloc[cut + 1 :].to_numpy()[::-1]
-    after = context_of(changed, make_generator(name, horizon=4, **settings)).backtest("model")
+    after = context_of(changed, make_generator(name, horizon=4)).backtest("model")
     for forecast in ("lower", "median", "upper"):
         np.testing.assert_array_equal(getattr(before, forecast)[:6], getattr(after, forecast)[:6])
     # Where the outcomes too precede the change, so do the scores, which shows that their scales do not leak.
