@@ -122,7 +122,7 @@ class Suite:
         """The commands and the Python functions that it names, which a run executes."""
         commands = [each.code_to_run() for each in self.generators.values() if isinstance(each, RunsCode)]
         function = self.design and self.design.loss and self.design.loss.function
-        return [*commands, *([function] if function else [])]
+        return [*commands, *([str(function)] if function else [])]
 
     def resolved(self) -> dict[str, Any]:
         """Every setting that can change a result or a report, defaults included."""

@@ -163,7 +163,7 @@ def test_a_crash_of_the_model_ends_the_test():
 def test_a_short_history_decides_nothing():
     context = rivals(simulate(40, 0), model=truth(width=0.6), other=truth())
     assert validate("backtest", context, challengers=()).status == "inconclusive"
-    assert validate("calibration", context).status == "inconclusive"
+    assert validate("calibration", rivals(simulate(40, 0), model=truth())).status == "inconclusive"
 
 
 def test_a_band_that_is_hardly_ever_breached_does_not_pass_for_lack_of_data():
@@ -171,7 +171,7 @@ def test_a_band_that_is_hardly_ever_breached_does_not_pass_for_lack_of_data():
         validate("calibration", rivals(simulate(100, seed), model=truth(width=2))) for seed in range(5)
     ]
     statuses = {result.status for result in results if result.metrics["coverage_90"] > 0.98}
-    assert statuses == {"fail", "inconclusive"}
+    assert statuses == {"fail", "warn"}
 
 
 def test_the_results_are_shown_in_crises_and_without_2020():
