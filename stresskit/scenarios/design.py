@@ -171,14 +171,9 @@ class _Designer:
             )
         with _about(f"the scenario {name!r}"):
             given, shocks = self.files.given(settings.given), self.files.shocks(settings)
-            case = Case(
-                name,
-                settings.scenario,
-                given,
-                settings.conditions,
-                shocks,
-                self.plain.history,
-                self.plain.seed,
+            conditions, start = settings.conditions, settings.scenario
+            case = replace(
+                self.plain, name=name, scenario=start, given=given, conditions=conditions, shocks=shocks
             )
             if settings.one_in is None or shocks:
                 return case

@@ -103,8 +103,7 @@ class Round:
         overlays = (
             each | {key: self._entries_ahead(each.get(key, {})) for key in ("values", "shifts")}
             for each in design.get("overlays", ())
-            if not each["scenario"].startswith("reverse_")
-            and not (self.house and each["scenario"] == FORECAST)
+            if not (self.house and each["scenario"] == FORECAST)
         )
         design["overlays"] = [each for each in overlays if each["values"] or each["shifts"]]
         if "weighted" in design:
