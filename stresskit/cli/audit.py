@@ -29,6 +29,8 @@ def verify(run_dir: Path, /, *, rerun: bool = False, trust: bool = False) -> Exi
 def compare(before: Path, after: Path, /) -> None:
     """Show what changed between two runs: data, settings, software, verdicts, scores and scenarios.
 
+    Where both have a design, it also shows why that changed.
+
     Parameters
     ----------
     before
