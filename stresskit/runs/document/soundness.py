@@ -71,15 +71,17 @@ def _labels(outline: Outline, subject: GeneratorRecord) -> None:
             support.episodes,
             support.windows,
             support.published,
+            support.elsewhere,
             "Extrapolated" if support.extrapolated else "Has examples",
         ]
         for name, support in subject.fitted.scenarios_.items()
     ]
     outline.table(
         "The evidence behind each scenario",
-        ["Scenario", "Episodes", "Windows", "Library tables", "Standing"],
+        ["Scenario", "Episodes", "Windows", "Library tables", "Episodes elsewhere", "Standing"],
         rows,
-        "Windows overlap, and episodes do not. An extrapolated scenario has neither an episode nor a table.",
+        "Windows overlap, and episodes do not. Those elsewhere are in the panel that the weights learned "
+        "from. An extrapolated scenario has neither an episode in this history nor a table.",
     )
 
 
