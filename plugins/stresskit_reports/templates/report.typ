@@ -5,7 +5,7 @@
 #let hairline = 0.5pt + colour("grid")
 
 #set document(title: data.title)
-#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10.5pt, fill: colour("ink"), lang: "en")
+#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10pt, fill: colour("ink"), lang: "en")
 #set par(leading: 0.56em, spacing: 1.1em)
 #set list(marker: text(fill: colour("accent"), [•]), spacing: 0.7em, body-indent: 0.6em)
 #set page(
@@ -22,7 +22,7 @@
   above: 2em, below: 0.85em, width: 100%, sticky: true, inset: (bottom: 5pt),
   stroke: (bottom: 0.6pt + colour("rule")), text(size: 15pt, it.body),
 )
-#show heading.where(level: 2): it => block(above: 1.7em, below: 0.8em, sticky: true, text(size: 11.5pt, it.body))
+#show heading.where(level: 2): it => block(above: 1.4em, below: 0.7em, sticky: true, text(size: 11.5pt, it.body))
 
 // A hash or a name without spaces would run into the next column.
 #let breakable(words) = if words.len() < 35 { words } else {
@@ -46,7 +46,7 @@
   table(
     columns: part.columns.map(column => column.share * 100%),
     align: (x, y) => (if aligned(x) == "number" { right } else { left }) + (if y == 0 { bottom } else { top }),
-    inset: (x, _) => (left: if aligned(x) == "after" { 12pt } else { 3.5pt }, right: 3.5pt, y: 0.5em),
+    inset: (x, _) => (left: if aligned(x) == "after" { 12pt } else { 3.5pt }, right: 3.5pt, y: 0.36em),
     stroke: (_, y) => (bottom: if y == 0 { 0.9pt + colour("navy") } else { hairline }),
     table.header(..part.columns.map(column => bold(fill: colour("navy"), breakable(column.title)))),
     ..part.rows.flatten().map(entry),
@@ -61,13 +61,13 @@
   let blank(y) = rows.at(y).at(1) == ""
   block(breakable: rows.flatten().join("").len() > 1200, above: 0.7em, below: 1.3em, table(
     columns: (24%, 1fr),
-    inset: (_, y) => (left: 0pt, right: 6pt, y: if blank(y) { 1.3em } else { 0.5em }),
+    inset: (_, y) => (left: 0pt, right: 6pt, y: if blank(y) { 1.3em } else { 0.36em }),
     stroke: (_, y) => if blank(y) { (bottom: 0.5pt + colour("muted")) } else { (y: hairline) },
     ..rows.map(((label, value)) => (bold(fill: colour("navy"), breakable(label)), breakable(value))).flatten(),
   ))
 }
 
-#let captioned(item, whole, body) = block(above: 1.5em, below: 1.5em, breakable: not whole, {
+#let captioned(item, whole, body) = block(above: 1.2em, below: 1.2em, breakable: not whole, {
   block(sticky: true, below: 0.6em, bold(size: 0.95em)[#text(fill: colour("accent"), item.label)#h(0.6em)#item.title])
   body
   if item.note != "" { block(above: 0.7em, text(size: 0.8em, fill: colour("muted"), item.note)) }
@@ -91,7 +91,7 @@
 } else if item.kind == "table" {
   let body = item.grids.map(tabulate).join()
   // A table is split between pages only if it would leave a large gap otherwise.
-  context captioned(item, measure(body, width: 170mm).height < 75mm, body)
+  context captioned(item, measure(body, width: 170mm).height < 50mm, body)
 } else {
   captioned(item, true, image(bytes(item.svg), format: "svg", width: 100%, alt: item.title))
 }
@@ -114,14 +114,14 @@
 #if not data.brief { pagebreak() }
 
 #heading(outlined: false, bookmarked: true)[Contents]
-#show outline.entry.where(level: 1): set block(above: 0.95em)
-#show outline.entry.where(level: 1): set text(weight: 600)
+#show outline.entry.where(level: 1): set block(above: 0.6em)
 #set outline.entry(fill: text(weight: 400, fill: colour("rule"), repeat([.], gap: 0.2em)))
-#outline(title: none, indent: 28pt)
-#pagebreak(weak: true)
+#outline(title: none, depth: if data.brief { 2 } else { 1 }, indent: 28pt)
 
 // A section's opening paragraph stays with the verdict or figure that it introduces.
+#let annexes = data.body.position(item => item.kind == "heading" and item.number == "A")
 #for (index, item) in data.body.enumerate() {
+  set text(size: 8.5pt) if annexes != none and index >= annexes
   let opens = item.kind == "paragraph" and data.body.at(index - 1).kind == "heading"
   if opens { block(sticky: true, render(item)) } else { render(item) }
 }

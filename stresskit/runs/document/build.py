@@ -95,6 +95,7 @@ def _validation(body: Outline, assessment: Assessment, fans: paths.Fans) -> None
     body.annex("Methods and further evidence", "methods")
     data.tables_section(body, record)
     soundness.generators_section(body, record)
+    results.challengers(body, assessment)
     results.test_details(body, assessment)
     for part in record.design.parts if record.design else ():
         if details := [exhibit for exhibit in part.exhibits if exhibit.annex]:

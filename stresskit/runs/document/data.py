@@ -32,8 +32,8 @@ def data_chapter(outline: Outline, assessment: Assessment) -> None:
     )
     if fitted is not None and len(satellites := fitted.satellites_["satellite"].unique()):
         outline.text(
-            f"{counted(len(satellites), 'satellite')}, listed in the annex, follow the {len(fitted.core_)} core "
-            "variables and never feed back."
+            f"{counted(len(satellites), 'satellite')}, listed in the annex, follow the {len(fitted.core_)} "
+            "core variables and never feed back."
         )
     outline.bullets(map(str, fitted.identities_ if fitted else ()), "Identities that hold in every path")
     outline.bullets((f"{name}: {why}" for name, why in record.left_out.items()), "Columns left out")

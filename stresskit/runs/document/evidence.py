@@ -8,6 +8,7 @@ from stresskit.exhibits import Cell, Exhibit, Table
 from stresskit.prose import titled
 from stresskit.runs.document.assessment import Assessment
 from stresskit.runs.document.paths import Fans
+from stresskit.runs.document.results import is_printed
 
 _MOST_EXPLAINED = 40
 
@@ -37,7 +38,9 @@ def evidence(assessment: Assessment, fans: Fans) -> Iterator[Exhibit]:
     for found in record.attributions.values():
         yield found.table(found.paths.variables[:_MOST_EXPLAINED])
     for result in results:
-        if result.generator != assessment.subject:
+        if result.generator == assessment.subject:
+            yield from (exhibit for exhibit in result.exhibits if not is_printed(exhibit, result))
+        else:
             for exhibit in result.exhibits:
                 yield exhibit.model_copy(update={"title": f"Challenger {result.generator}: {exhibit.title}"})
 

@@ -96,7 +96,7 @@ def annex(outline: Outline, record: RunRecord, fans: Fans) -> None:
         outline.table(
             f"{titled(name)}: the median by period",
             ["Period", *(f"{variable}, {paths.units[variable]}" for variable in own)],
-            ([str(period), *values] for period, *values in _rounded(medians).itertuples()),
+            ([str(period), *values] for period, *values in _rounded(medians, paths.history).itertuples()),
         )
     if len(record.generators) > 1 and len(fans) > 1:
         _severity(outline, record)
@@ -121,7 +121,7 @@ def _by_year(outline: Outline, record: RunRecord, names: list[str]) -> None:
         [
             f"{variable}, {units[variable]}",
             titled(name),
-            *_rounded(table[[variable]])[variable].reindex(years),
+            *_rounded(table[[variable]], record.subject.paths[name].history)[variable].reindex(years),
         ]
         for variable in names
         for name, table in tables.items()
@@ -136,12 +136,10 @@ def _by_year(outline: Outline, record: RunRecord, names: list[str]) -> None:
     )
 
 
-def _rounded(table: pd.DataFrame) -> pd.DataFrame:
-    """Each column to a tenth, or to three figures if it is small, as a fraction is."""
-    sizes = table.abs().max().fillna(1).clip(1e-9)
-    return table.round(
-        {name: 1 if size >= 1 else 2 - math.floor(math.log10(size)) for name, size in sizes.items()}
-    )
+def _rounded(table: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
+    """Each column to a tenth, or to three figures if the variable is small, as a fraction is."""
+    sizes = history[table.columns].abs().max().clip(1e-9)
+    return table.round({n: 1 if size >= 3 else 2 - math.floor(math.log10(size)) for n, size in sizes.items()})
 
 
 def _units(record: RunRecord) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """The validators' results: which tests were run, each test in full, and the findings."""
 
 from stresskit.evaluation.results import Result, Section
-from stresskit.exhibits import Cell, Table
+from stresskit.exhibits import Cell, Exhibit, Table
 from stresskit.prose import listed, spoken, titled
 from stresskit.runs.document.assessment import USES, Assessment
 from stresskit.runs.document.grids import SEVERITY, format_number
@@ -14,18 +14,28 @@ _STATUSES = (
 
 
 def scope(outline: Outline, assessment: Assessment) -> None:
-    record = assessment.record
-    keys = list(dict.fromkeys([assessment.subject, *(result.generator for result in record.results)]))
-    statuses = {(result.validator, result.generator): result.status for result in record.results}
-    rows: list[list[Cell]] = [
-        [own.title, _bearing(own), *(statuses.get((own.validator, key)) for key in keys)]
-        for own in assessment.results
-    ]
-    dash = " A dash marks a test that is run only on the model under validation."
-    others = " The workbook has the evidence on each challenger." * (len(keys) > 1)
-    note = _STATUSES + dash * any(None in row for row in rows) + others
-    outline.table("Tests and their results", ["Test", "Bears on", *keys], rows, note)
+    rows: list[list[Cell]] = [[own.title, _bearing(own), own.status] for own in assessment.results]
+    outline.table("Tests and their results", ["Test", "Bears on", "Result"], rows, _STATUSES)
     omissions(outline, assessment)
+
+
+def challengers(outline: Outline, assessment: Assessment) -> None:
+    tested = [
+        r for r in assessment.record.results if r.generator != assessment.subject and r.status != "skipped"
+    ]
+    statuses, titles = (
+        {(r.generator, r.title): r.status for r in tested},
+        list(dict.fromkeys(r.title for r in tested)),
+    )
+    outline.table(
+        "The same tests of each challenger",
+        ["Generator", *titles],
+        (
+            [key, *(statuses.get((key, title)) for title in titles)]
+            for key in dict.fromkeys(r.generator for r in tested)
+        ),
+        "The workbook has their evidence.",
+    )
 
 
 def omissions(outline: Outline, assessment: Assessment) -> None:
@@ -79,8 +89,13 @@ def test_details(outline: Outline, assessment: Assessment) -> None:
             rows = ([spoken(name), value and format_number(value)] for name, value in result.metrics.items())
             outline.table(f"{result.title}: measurements", ["Measure", "Value"], rows)
         for exhibit in result.exhibits:
-            if exhibit.annex:
+            if exhibit.annex and is_printed(exhibit, result):
                 outline.exhibit(exhibit)
+
+
+def is_printed(exhibit: Exhibit, result: Result) -> bool:
+    """The further charts of a test that passed are left to the workbook."""
+    return not exhibit.annex or isinstance(exhibit, Table) or result.status != "pass"
 
 
 def findings(outline: Outline, assessment: Assessment) -> None:

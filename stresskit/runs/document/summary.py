@@ -13,7 +13,7 @@ from stresskit.runs.document.paths import Fans, at_a_glance
 from stresskit.runs.record import RunRecord
 
 _MOST_FINDINGS = 5
-_LONGEST_TEXT = 330
+_LONGEST_TEXT = 460
 _LINE = 110
 _LINES_ABOVE_A_CHART = 38
 _TALLY: dict[Status, str] = {
@@ -115,8 +115,11 @@ def _not_run(page: Outline, assessment: Assessment) -> None:
 
 
 def _short(text: str) -> str:
-    """The page has little room, and the body has the full text."""
-    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT].rsplit(' ', 1)[0]} …"
+    """The page has little room, and the body has the full text. Sentences stay whole if they can."""
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    sentences, stop, _ = text[:_LONGEST_TEXT].rpartition(". ")
+    return f"{sentences}." if stop else f"{text[:_LONGEST_TEXT].rsplit(' ', 1)[0]} …"
 
 
 def _lines(block: model.Block) -> int:

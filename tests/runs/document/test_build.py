@@ -91,7 +91,8 @@ def test_a_challenger_gets_a_line_and_its_exhibits_go_to_the_evidence():
     exhibit = Table(title="Detail", columns=["a"], rows=[[1]])
     record = us_record(result(), result("fail", generator="var", exhibits=[exhibit]))
     document = build_document(record)
-    assert rows(document, "Tests and their results") == [["My test", "overall", "pass", "fail"]]
+    assert rows(document, "Tests and their results") == [["My test", "overall", "pass"]]
+    assert rows(document, "The same tests") == [["var", "fail"]]
     assert document.evidence[0].rows[1][1:4] == ["var", "fail", "It gave fail."]
     assert "Detail" not in words(document.blocks)
     assert document.evidence[-1].title == "Challenger var: Detail"
