@@ -125,7 +125,7 @@ class Columns:
             name: (self.meanings[name].concept.key, self.is_loss(name), (self.slot(name) or ("", ""))[1])
             for name in self.variables
         }
-        words = {name: sorted(filter(str.isalpha, self.words(name))) or [name] for name in self.variables}
+        words = {name: sorted(filter(str.isalpha, self.words(name))) or [""] for name in self.variables}
         counts = Counter((kinds[name], word) for name in self.variables for word in words[name])
         stems = {name: max(words[name], key=lambda word: counts[kinds[name], word]) for name in words}
         first: dict[object, str] = {}

@@ -13,6 +13,7 @@ from stresskit.data.variables import Variable
 from stresskit.generators.satellites.columns import BORDERLESS, Columns
 from stresskit.generators.satellites.ladders import tenors_by_economy
 from stresskit.generators.satellites.plan import Plan
+from stresskit.generators.satellites.pooling import weighted_mean
 from stresskit.generators.satellites.signals import Pace, Signal, bridged, forms_for, in_points, smoothed
 from stresskit.generators.satellites.split import slot_heads
 
@@ -42,7 +43,7 @@ class DriverChoice:
             t.name: t for group in tenors_by_economy(list(columns.variables.values())) for t in group
         }
         self.evidence_needed = assumptions["satellites.evidence_for_a_driver"]
-        self.series = cache(self._series)
+        self.series, self.candidates = cache(self._series), cache(self._candidates)
 
     def terms(self) -> dict[str, tuple[Term, ...]]:
         terms = {name: self._expected(name) for name in self.plans}
@@ -127,7 +128,7 @@ class DriverChoice:
         if len(signals) == 1 or self._sign(name, driver):
             return signals[0]
         natural, other = (
-            _Search(self._points(name)[:, None], self._candidates(signals))
+            _Search(self._points(name)[:, None], self.candidates(tuple(signals)))
             .evidence()[0]
             .reshape(2, 2)
             .max(axis=1)
@@ -157,7 +158,9 @@ class DriverChoice:
         signs = [
             self.columns.direction(names[0]) * self.columns.direction(signal.driver) for signal in signals
         ]
-        search = _Search(np.column_stack([self._points(name) for name in names]), self._candidates(signals))
+        search = _Search(
+            np.column_stack([self._points(name) for name in names]), self.candidates(tuple(signals))
+        )
         search.add_average()
         for column in range(2 * len(expected)):
             search.explain(np.full(len(names) + 1, column))
@@ -216,9 +219,10 @@ class _Search:
 
 def _standard_changes(series: Floats) -> tuple[Floats, Booleans]:
     """Centred and scaled, with 0 where unknown. One extreme quarter must not choose a driver."""
-    changes = np.ma.masked_invalid(np.diff(series, axis=0))
-    centred = changes - changes.mean(axis=0)
-    return (centred / np.abs(centred).mean(axis=0)).filled(0).clip(-5, 5), ~np.ma.getmaskarray(changes)
+    changes = np.diff(series, axis=0)
+    centred = changes - weighted_mean(changes, evenly := np.ones(len(changes)))
+    size = weighted_mean(np.abs(centred), evenly).clip(1e-9)
+    return np.nan_to_num(centred / size).clip(-5, 5), ~np.isnan(changes)
 
 
 def _persistence(series: Floats) -> Floats:

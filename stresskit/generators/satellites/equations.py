@@ -14,7 +14,7 @@ from stresskit.arrays import Floats, Integers
 from stresskit.assumptions import Assumptions
 from stresskit.generators.satellites.columns import Columns
 from stresskit.generators.satellites.drivers import DriverChoice
-from stresskit.generators.satellites.gaps import completed, fit_gaps, noise_loadings
+from stresskit.generators.satellites.gaps import check_overlap, completed, fit_gaps, noise_loadings
 from stresskit.generators.satellites.plan import Plan
 from stresskit.generators.satellites.pooling import recency, weighted_mean
 from stresskit.generators.satellites.response import estimated_response, fixed_response
@@ -88,6 +88,7 @@ def fit_equations(
         split = np.vstack([parts(bridged(each), pace) + 0 * each for each in series])
         trend = np.outer(np.arange(len(own)), response.drift)
         gaps = own - split.T @ response.effects.reshape(len(rows), -1).T - trend
+        check_overlap(gaps, [names[row] for row in rows])
         memory = decay(assumptions[f"satellites.half_lives.{'curve' if weights else 'usual'}_gap"], year)
         gap = fit_gaps(gaps, weighted_mean(gaps, recency(len(own), memory)), shape, pace, assumptions)
         residuals[:, rows] = completed(gap.residuals, rng)

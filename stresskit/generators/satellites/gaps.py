@@ -5,12 +5,14 @@
 Momentum is an exponential average of past steps. The coefficients are pooled, and c < 0 pulls the gap back.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from stresskit.arrays import Floats
 from stresskit.assumptions import Assumptions
+from stresskit.errors import StresskitError
 from stresskit.generators.satellites.pooling import (
     Prior,
     local_variance,
@@ -30,6 +32,14 @@ class GapFit:
     volatility: Floats
     residuals: Floats
     """`(rows, S)`: the latest, standardised, with estimates where a satellite has none but others do."""
+
+
+def check_overlap(gaps: Floats, names: Sequence[str]) -> None:
+    if len(lost := np.flatnonzero(np.isnan(gaps).all(axis=0))):
+        raise StresskitError(
+            f"{names[lost[0]]!r} has no value in a period in which all that it follows has one. "
+            "Give a longer history, or let it follow something else."
+        )
 
 
 def fit_gaps(gaps: Floats, usual: Floats, shape: Shape, pace: Pace, assumptions: Assumptions) -> GapFit:

@@ -164,5 +164,6 @@ def _scale(series: Floats, shape: Shape, year: int) -> Floats:
 
 def _spread(values: Floats) -> Floats:
     """A standard deviation for each column that a few outliers do not decide."""
-    known = np.ma.masked_invalid(values)
-    return np.asarray((1.25 * np.abs(known - known.mean(axis=0)).mean(axis=0)).filled(1).clip(1e-6))
+    evenly = np.ones(len(values))
+    spread = 1.25 * weighted_mean(np.abs(values - weighted_mean(values, evenly)), evenly)
+    return np.where(np.isnan(values).all(axis=0), 1, spread.clip(1e-6))

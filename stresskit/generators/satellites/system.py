@@ -10,9 +10,8 @@ import pandas as pd
 
 from stresskit.arrays import Floats, Integers
 from stresskit.data.variables import Variable
-from stresskit.errors import StresskitError
 from stresskit.generators.satellites.equations import Equations
-from stresskit.generators.satellites.gaps import carried_on
+from stresskit.generators.satellites.gaps import carried_on, check_overlap
 from stresskit.generators.satellites.plan import Limit
 from stresskit.generators.satellites.pooling import recency, weighted_mean
 from stresskit.generators.satellites.signals import (
@@ -132,11 +131,7 @@ class System:
             explained += np.outer(np.arange(len(points)), equations.drift[rows])
             own = points[:, self.places[rows]]
             gaps = own - explained
-            if len(lost := rows[np.isnan(gaps).all(axis=0)]):
-                raise StresskitError(
-                    f"{self.names[lost[0]]!r} has no value in a period in which all that it follows has one. "
-                    "Give a longer history, or let it follow something else."
-                )
+            check_overlap(gaps, [self.names[row] for row in rows])
             usual = weighted_mean(gaps, recency(len(gaps), equations.memory[rows]))
             expected = explained + carried_on(gaps, usual, equations.dynamics[rows], self.pace)
             points[:, self.places[rows]] = np.where(np.isnan(own), expected, own)

@@ -81,6 +81,12 @@ def test_a_wrong_follows_is_explained(fit, nation, settings, message):
         fit(nation, variables=settings)
 
 
+def test_a_satellite_that_ended_before_its_driver_began_is_refused(fit, nation):
+    table = nation.assign(Old=nation[JOBLESS][:20] ** 2, New=nation["Real GDP growth"][40:] ** 2)
+    with pytest.raises(StresskitError, match="'Old' has no value in a period"):
+        fit(table, variables={"Old": {"follows": ["New"]}})
+
+
 def test_too_many_satellites_are_refused(fit, nation, regions, monkeypatch):
     monkeypatch.setattr(limits, "MAX_SATELLITES", 15)
     with pytest.raises(StresskitError, match="16 satellites; the limit is 15"):
