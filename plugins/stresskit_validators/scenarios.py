@@ -211,11 +211,14 @@ def _judge_order(cases: dict[str, ScenarioCase]) -> Iterator[Concern]:
 
 
 def _judge_support(support: dict[str, Support]) -> Iterator[Concern]:
-    if extrapolated := [spoken(name) for name, evidence in support.items() if evidence.extrapolated]:
+    if extrapolated := {spoken(name): each for name, each in support.items() if each.extrapolated}:
+        evidence = "Neither the history nor the library holds such an episode."
+        if elsewhere := sum(each.elsewhere for each in extrapolated.values()):
+            evidence += f" The model learned from {counted(elsewhere, 'episode')} in its pre-training."
         yield Concern(
             "pass",
-            f"The {listed(extrapolated)} paths are extrapolated: the model had no example to learn from.",
-            "Neither the history nor the library holds such an episode.",
+            f"The {listed(extrapolated)} paths are extrapolated: this history has no example of them.",
+            evidence,
             "Have an economist review the paths, or add published scenarios as a library.",
             restricts=True,
         )

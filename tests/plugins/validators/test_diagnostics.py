@@ -61,13 +61,15 @@ def test_a_latent_must_add_to_the_label_on_unseen_windows(flawed, complaint):
 
 
 def test_a_cvae_trained_into_collapse_fails(us_history):
-    context = context_of(make_generator("cvae", beta=50), us_history, Schedule(max_refits=1))
+    context = context_of(
+        make_generator("cvae", beta=50, pretrained=False), us_history, Schedule(max_refits=1)
+    )
     assert validate("posterior_collapse", context).status == "fail"
 
 
 @pytest.mark.parametrize(("rows", "horizon"), [(18, 4), (18, 13), (40, 13)])
 def test_a_short_history_cannot_pass_a_latent(us_history, rows, horizon):
-    context = context_of(make_generator("cvae", horizon=horizon, epochs=8), us_history.tail(rows), QUICK)
+    context = context_of(make_generator("cvae", horizon=horizon), us_history.tail(rows), QUICK)
     assert validate("posterior_collapse", context, min_gain=1e-9).status in ("inconclusive", "fail")
 
 
