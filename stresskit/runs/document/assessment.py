@@ -81,8 +81,9 @@ class Assessment:
                 yield wording.format(", or for ".join(uses))
         limits = [item for item in self.findings if item.finding.restricts]
         yield from (f"{item.finding.text} {item.finding.action} ({item.label})" for item in limits)
-        told = any(f.restricts for r in self.results if r.section == "scenarios" for f in r.findings)
-        if not told and (names := self.extrapolated()):
+        # The test of the scenarios says this itself, in a finding.
+        is_told = any(r.validator == "scenarios" and r.status != "error" for r in self.results)
+        if not is_told and (names := self.extrapolated()):
             yield (
                 f"The {listed(map(spoken, names))} {'scenario is' if len(names) == 1 else 'scenarios are'} "
                 "extrapolated: neither the history nor a library has an example. Have an expert review the "
