@@ -17,7 +17,9 @@ MODULES = (
     "stresskit.statespace",
     "stresskit.testing",
 )
-HEAD = "# API reference\n\nBuilt from the docstrings by `python docs/build_api.py`. Plugins import only these names."
+HEAD = """# API reference
+
+Built from the docstrings by `python docs/build_api.py`. Plugins import only these names."""
 _SECTION = re.compile(r"^(\w+)\n-{3,}\n", re.MULTILINE)
 
 

@@ -57,7 +57,7 @@ def once_for_same_content(function: Callable[Arguments, Answer]) -> Callable[Arg
 
 def files_at(paths: Iterable[Path]) -> list[Path]:
     """These files, and all that is in these folders but for hidden, lock and compiled files."""
-    found = []
+    found: list[Path] = []
     for path in paths:
         inside = (
             file

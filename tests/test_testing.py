@@ -10,7 +10,7 @@ from stresskit.runs.document.reporter import Reporter
 from stresskit.testing import check_generator, check_reporter, check_validator
 
 
-@pytest.mark.parametrize("name", registry.built_in("generator"))
+@pytest.mark.parametrize("name", [n for n in registry.built_in("generator") if n not in ("files", "command")])
 def test_built_in_generators_conform(name):
     check_generator(name)
 

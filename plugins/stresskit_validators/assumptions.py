@@ -67,8 +67,8 @@ class _Redraw:
         # The `labels` setting has the last word on the rule's numbers.
         rule = {name.removeprefix(_LABEL): value for name, value in values.items() if name.startswith(_LABEL)}
         labels = fitted.labeller_.rule.model_copy(update=rule)
-        generator = clone(fitted).set_params(assumptions=values, labels=labels)
-        return generator.fit(fitted.history_, library=self.library)
+        unfitted: Generator = clone(fitted).set_params(assumptions=values, labels=labels)
+        return unfitted.fit(fitted.history_, library=self.library)
 
 
 @dataclass(frozen=True)
@@ -151,8 +151,8 @@ class AssumptionsValidator(Validator):
         summary = f"The run used {counted(len(tasks), 'hand-set number')}."
         if largest is not None:
             summary += (
-                f" Apart from the label rule's effect on scenarios, lowering one by {self.step:.0%} moves the "
-                f"results by at most {largest[1].size:.2f} standard deviations"
+                f" Apart from the label rule's effect on scenarios, lowering one by {self.step:.0%} moves "
+                f"the results by at most {largest[1].size:.2f} standard deviations"
                 + f" ({largest[0]})" * (largest[1].size > noise)
                 + f"; another seed moves them by {noise:.2f}."
             )
@@ -160,7 +160,7 @@ class AssumptionsValidator(Validator):
             status="fail" if failing else "warn" if heavy else "pass",
             summary=summary,
             metrics={"used": len(tasks), "largest_move": largest and largest[1].size, "seed_move": noise},
-            exhibits=self._tables(fitted.assumptions_, moves, refused, noise),
+            exhibits=[*self._tables(fitted.assumptions_, moves, refused, noise)],
             findings=[self._finding(found, found is heavy) for found in (failing, heavy) if found],
         )
 

@@ -3,8 +3,8 @@
 from stresskit.arrays import Booleans, Floats, Integers
 from stresskit.assumptions import Assumptions
 from stresskit.data.labels import Episode, Labeller
-from stresskit.data.unit_names import unit_of
 from stresskit.data.seasons import seasonally_adjusted
+from stresskit.data.unit_names import unit_of
 from stresskit.data.variables import Role, Variable
 from stresskit.errors import BadSetting, unknown_name
 from stresskit.expressions.expression import Expression

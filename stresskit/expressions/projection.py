@@ -160,7 +160,7 @@ class Projection:
 
     def _by_increment(self, slopes: Floats) -> Floats:
         """The slopes with respect to each period's change, in usual steps."""
-        lasting = slopes[:, ::-1].cumsum(axis=1)[:, ::-1] * self.step_sizes
+        lasting: Floats = slopes[:, ::-1].cumsum(axis=1)[:, ::-1] * self.step_sizes
         return lasting.reshape(len(slopes), self.fixed.size)
 
     def _independent(self, slopes: Floats, *groups: Booleans) -> Integers:

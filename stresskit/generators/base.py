@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -98,6 +98,9 @@ class Generator(BaseEstimator):  # type: ignore[misc]
     labels: Mapping[str, Any] | LabelRule | None = None
     assumptions: Mapping[str, Any] | None = None
     random_state: Any = None
+
+    if TYPE_CHECKING:
+        assumptions_: Assumptions = field(init=False)
 
     learns_labels: ClassVar[bool] = False
     """Whether `_fit` learns from labelled windows. If not, scenarios are only selected by the rule."""

@@ -110,7 +110,7 @@ class Demands:
                 paths.notes.append(note)
 
     def _without_prescribed(self, scenario: Scenario) -> Scenario:
-        lacking = [name for name in scenario.path if name not in self.template.origin.positions]
+        lacking = [name for name in scenario.path.columns if name not in self.template.origin.positions]
         names = [n for n in lacking if is_prescribed(n, self.unmodelled) and "`" not in n]
         if not names:
             return scenario

@@ -113,7 +113,7 @@ class Paths:
         past: Floats = (
             self.making.origin.past if self.making else self.history[self.variables].ffill().to_numpy()
         )
-        return past[-1].copy()
+        return np.array(past[-1])
 
     @cached_property
     def adjusted(self) -> Paths:

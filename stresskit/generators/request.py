@@ -123,8 +123,8 @@ class Request:
             finisher = replace(finisher, reconciler=replace(finisher.reconciler, given=demands.cells))
         settled = self._settled(cells, targets, finisher.reconciler.projection)
         if story is not None:
-            finisher = replace(finisher, shocker=self.shocker(story, settled))
-            self.template.notes.extend(finisher.shocker.notes(outcomes))
+            finisher = replace(finisher, shocker=(shocker := self.shocker(story, settled)))
+            self.template.notes.extend(shocker.notes(outcomes))
         else:
             self.template.notes.extend(pointer_to_shocks(self.origin.variables, settled))
         making = Making(self.origin, finisher.last, self.structure.seasons)
@@ -192,7 +192,7 @@ class Request:
         """Each of the histories, with estimates in its recent gaps."""
         (history, *inward), structure = self.offer.histories, self.structure
         filled = [self.offer.core_filled]
-        for layer, table in zip(reversed(structure.layers.values()), inward[-2::-1], strict=True):
+        for layer, table in zip(list(structure.layers.values())[::-1], inward[-2::-1], strict=True):
             filled.insert(0, layer.filled(table, filled[0]))
         whole = filled[0]
         if structure.identities.derived:
@@ -202,7 +202,7 @@ class Request:
     def _derived_bounds(self) -> list[PathCondition]:
         """A derived variable cannot be clipped, so paths that break its bounds are drawn again."""
         return [
-            Condition(Expression(quoted(v.name)), *np.nan_to_num(bounds, nan=np.array([-np.inf, np.inf])))
+            Condition(Expression(quoted(v.name)), *np.where(np.isnan(bounds), [-np.inf, np.inf], bounds))
             for v in self.origin.variables
             if v.name in self.structure.identities.derived
             and not np.isnan(bounds := np.array([v.lower, v.upper], dtype=float)).all()

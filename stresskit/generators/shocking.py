@@ -110,11 +110,11 @@ class Shocker:
 
     def _check(self, held: Mapping[str, Booleans], periods: pd.PeriodIndex, primary: Sequence[str]) -> None:
         for name, path in self.transmission.paths.items():
-            column = self.transmission.own.of.get(FACTOR_OF.get(name, ""))
+            column = self.transmission.own.of.get(FACTOR_OF.get(name, ""), "")
             sets_it = not self.transmission.story.shocks[name].added
             if sets_it and column in held and (both := held[column][: len(path)]).any():
                 raise StresskitError(
-                    f"{column!r} is given for {periods[both.argmax()]}, and the shock {name} sets it too. "
+                    f"{column!r} is given for {periods[int(both.argmax())]}, and the shock {name} sets it too. "
                     f"Keep one. {_ON_TOP}"
                 )
         if all(name in held and held[name].all() for name in primary):

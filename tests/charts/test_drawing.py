@@ -24,9 +24,8 @@ def words(exhibit):
 def test_markup_and_other_scripts_stay_text_and_have_glyphs(caplog):
     names = [*AWKWARD[:-1], "ว่าง बे", "_hidden", '1.23456 id="x"']
     panels = [Panel(title=name, series=[Series(name=name, x=[1, 2], y=[1, 2])]) for name in names]
-    for start in range(0, len(names), 2):
-        shown = words(Chart(title="t", panels=panels[start : start + 2]))
-        assert all(shown.count(printable(name)) == 2 for name in names[start : start + 2])
+    for panel in panels:
+        assert words(Chart(title="t", panels=[panel])).count(printable(panel.title)) == 2
     assert not caplog.records
 
 

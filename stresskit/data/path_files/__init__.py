@@ -182,8 +182,8 @@ def _last_known(values: pd.DataFrame, periods: Integers, history: pd.DataFrame, 
 
 
 def _vintages(keys: pd.DataFrame, values: pd.DataFrame, freq: Any, place: str) -> Iterator[Vintage]:
-    for ordinal, rows in keys.groupby("vintage").indices.items():
-        jump_off = pd.Period(ordinal=int(ordinal), freq=freq)  # type: ignore[arg-type]
+    for rows in keys.groupby("vintage").indices.values():
+        jump_off = pd.Period(ordinal=int(keys["vintage"].iloc[rows[0]]), freq=freq)
         own = values.iloc[rows].dropna(axis=1, how="all")
         yield _vintage(jump_off, keys.iloc[rows], own, f"{place}, vintage {jump_off}")
 

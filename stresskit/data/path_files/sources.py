@@ -154,7 +154,8 @@ def _rows(
         )
     except pd.errors.ParserError as error:
         raise StresskitError(f"{file} is not a regular table: {str(error).strip()}") from None
-    if (spilled := frame.pop(len(header)).notna()).any() or not isinstance(frame.index, pd.RangeIndex):
+    beyond: Any = len(header)
+    if (spilled := frame.pop(beyond).notna()).any() or not isinstance(frame.index, pd.RangeIndex):
         raise StresskitError(
             f"{file}, row {int(np.argmax(spilled)) + row + 2} has more cells than the header. Name every "
             "column, and quote any cell that holds the delimiter."

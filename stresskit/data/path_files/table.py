@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ class PathTable:
             .named_as(names)
             .path
         )
-        self.ignored = [name for name in values if name not in names]
+        self.ignored = [name for name in values.columns if name not in names]
         if not (known := [name for name in names if name in values]):
             raise StresskitError(
                 f"{self.place} has none of the history's variables: {listed(names, 8)}. Its other columns "
@@ -66,7 +67,7 @@ class PathTable:
         wrong = np.flatnonzero(~dates.found) if dates.doubt is None else [dates.doubt]
         if len(wrong):
             raise StresskitError(
-                f"{self.place}, row {self.values.index[np.argmax(codes == wrong[0])]}: the {key} "
+                f"{self.place}, row {self.values.index[int(np.argmax(codes == wrong[0]))]}: the {key} "
                 f"{texts[wrong[0]]!r} is not clearly a date. Write it like {like}."
             )
         coarser = np.isin(dates.units, list("YQM"[: "YQM".index(unit)]))
@@ -74,8 +75,8 @@ class PathTable:
         other = coarser | (finer & (len(set(ordinals(dates.days, unit))) < len(texts)))
         if key == "period" and other.any():
             raise StresskitError(
-                f"{self.place} has periods like {texts[other.argmax()]}, and the history like {like}. Read "
-                "the history at the file's frequency, with `frequency`."
+                f"{self.place} has periods like {texts[int(other.argmax())]}, and the history like {like}. "
+                "Read the history at the file's frequency, with `frequency`."
             )
         months = np.where(coarser, np.where(dates.units == "Y", 11, 2), 0)
         return ordinals(dates.days + 31 * months, unit)[codes]
@@ -103,7 +104,7 @@ class PathTable:
         """Not the units under the header, a repeated header, a row of totals, or the mean of the paths."""
         when = _texts(frame[column := self._keys.get("period") or self._keys["step"]])
         is_dated = when.isin([text for text in when.unique() if any(map(str.isdigit, text))])
-        is_data = (is_dated.cummax() | ~is_dated.any()) & (when != column)
+        is_data = (is_dated.cummax() | (not is_dated.any())) & (when != column)
         for key in self._keys.keys() & {"vintage", "period", "path"}:
             texts = _texts(frame[self._keys[key]])
             is_data &= ~texts.isin([text for text in texts.unique() if says(text, "summary")])
@@ -123,9 +124,9 @@ class PathTable:
         return self.has("vintage") and bool((_texts(self._frame[self._keys["vintage"]]) == "").any())
 
     def _numbers(self, columns: pd.DataFrame) -> Floats:
-        written = [name for name in columns if not pd.api.types.is_numeric_dtype(columns[name])]
+        written = [name for name in columns.columns if not pd.api.types.is_numeric_dtype(columns[name])]
         values = columns.drop(columns=written).astype(float).reindex(columns=columns.columns)
-        wrong = np.isinf(values)
+        wrong: Any = np.isinf(values)
         if written:
             cells = columns[written].map(to_cell).to_numpy(object)
             parsed = parse_numbers(cells, ReadOptions(), self._delimiter)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from stresskit.exhibits import Cell, Chart
 from stresskit.generators import attribution
 from stresskit.generators.attribution import JUMP_OFF, ORDER_NOTE, PATH, Attribution
@@ -66,11 +68,7 @@ def _rows(record: RunRecord, parts: list[str]) -> Iterator[list[Cell]]:
     for variable in _names(record):
         for name, found in record.attributions.items():
             frame = found.to_frame([variable]).xs(variable)
-            period = (frame[PATH] - frame[JUMP_OFF]).abs().idxmax()
-            row, digits = frame.loc[period], 2 if frame[PATH].abs().max() >= 1 else 4
-            yield [
-                variable,
-                titled(name),
-                str(period),
-                *(round(row[p], digits) if p in row else None for p in [*parts, PATH]),
-            ]
+            furthest = int(np.argmax(np.abs(frame[PATH] - frame[JUMP_OFF])))
+            row, digits = frame.iloc[furthest].to_dict(), 2 if frame[PATH].abs().max() >= 1 else 4
+            values = (round(row[part], digits) if part in row else None for part in [*parts, PATH])
+            yield [variable, titled(name), str(frame.index[furthest]), *values]

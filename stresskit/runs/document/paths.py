@@ -92,7 +92,7 @@ def annex(outline: Outline, record: RunRecord, fans: Fans) -> None:
             record.history, {name: fans[name][own]}, record.held_out, f"{titled(name)} paths", paths.units
         )
         outline.exhibit(chart.model_copy(update={"note": _POINTWISE}))
-        medians = fans[name].xs(0.5, axis=1, level=1)[own]
+        medians = pd.DataFrame(fans[name].xs(0.5, axis=1, level=1)[own])
         outline.table(
             f"{titled(name)}: the median by period",
             ["Period", *(f"{variable}, {paths.units[variable]}" for variable in own)],

@@ -107,7 +107,9 @@ def generators_section(outline: Outline, record: RunRecord) -> None:
         note = "A coefficient is the satellite's move after a year, for a lasting move of 1 in its driver."
         title, rows = "Satellites and their drivers", shown.to_numpy().tolist()
         outline.exhibit(
-            Table(title=title, columns=list(map(titled, shown)), rows=rows, note=note, rows_on_page=80)
+            Table(
+                title=title, columns=list(map(titled, shown.columns)), rows=rows, note=note, rows_on_page=80
+            )
         )
     challengers = list(record.generators.values())[1:]
     outline.table(

@@ -103,7 +103,7 @@ def _against(path: Paths, reference: Paths, variables: list[Variable]) -> str:
             gap, unit = (own - other) / variable.point, " points"
         else:
             continue
-        if abs(widest := gap[gap.abs().idxmax()]) >= 0.05:
+        if abs(widest := max(gap, key=abs)) >= 0.05:
             side = "higher" if widest > 0 else "lower"
             gaps.append(f"{variable.role} is up to {_number(abs(widest))}{unit} {side}")
     name = "the forecast" if reference.scenario is None else f"the {spoken(reference.scenario)} scenario"

@@ -44,7 +44,7 @@ def weighted(result: DesignResult, found: WeightedSet) -> Part:
         )
         note += " The unmoved figures are by the model's own forecast, which does not know the house view."
     table = found.weights.add_suffix(" weight").join(found.standing)
-    shares = [column for column in table if column.endswith("weight")]
+    shares = [column for column in table.columns if column.endswith("weight")]
     table = table.assign(**{name: (100 * table[name]).round(1) for name in shares})
     table = table.rename(columns={name: f"{name} (%)" for name in shares})
     if losses:

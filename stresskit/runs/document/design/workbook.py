@@ -98,8 +98,8 @@ class _Book:
         first: Sequence[int] = (_FIRST_COLUMN,),
     ) -> int:
         widths = [*first, *[_COLUMN] * len(columns)]
-        for place, (title, *cells) in enumerate(zip(columns, *rows, strict=True)):
-            self.column(sheet, top, place, str(title), cells)
+        for place, (title, *below) in enumerate(zip(columns, *rows, strict=True)):
+            self.column(sheet, top, place, str(title), below)
         for row, cells in enumerate([columns, *rows], top):
             if (height := _height(cells, widths)) > _LINE:
                 sheet.set_row(row, height)
@@ -209,7 +209,7 @@ class _Committee:
         joined = {titled(name): pd.concat([jump_off, table]) for name, table in self.tables.items()}
         blocks = [each.reindex(index=periods, columns=names) for each in (self.history, *joined.values())]
         for place, name in enumerate(names):
-            sheet.write_string(2, 1 + place * width, self._label(name), self.book.looks["heading"])
+            sheet.write_string(2, 1 + place * width, self._label(str(name)), self.book.looks["heading"])
             for column, (title, block) in enumerate(
                 zip(["History", *joined], blocks, strict=True), 1 + place * width
             ):
