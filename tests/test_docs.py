@@ -1,7 +1,8 @@
 """The docs' examples run, as do those of each release, and their links lead somewhere.
 
 A page's Python blocks run from top to bottom in one namespace and an empty folder. A block with
-`title="NAME.EXT"` is saved under that name instead, and one with `title="sketch"` is left alone. A guide's shell commands run too.
+`title="NAME.EXT"` is saved under that name instead, and one with `title="sketch"` is left alone.
+A guide's shell commands run too.
 """
 
 import re

@@ -114,8 +114,8 @@ class Shocker:
             sets_it = not self.transmission.story.shocks[name].added
             if sets_it and column in held and (both := held[column][: len(path)]).any():
                 raise StresskitError(
-                    f"{column!r} is given for {periods[int(both.argmax())]}, and the shock {name} sets it too. "
-                    f"Keep one. {_ON_TOP}"
+                    f"{column!r} is given for {periods[int(both.argmax())]}, and the shock {name} sets it "
+                    f"too. Keep one. {_ON_TOP}"
                 )
         if all(name in held and held[name].all() for name in primary):
             raise StresskitError(f"Every value is given, so the shocks can move nothing. {_ON_TOP}")

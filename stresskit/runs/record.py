@@ -50,8 +50,9 @@ class Monitoring(Settings):
         return {
             "Breadth": f"Too many actuals lie outside the {100 * self.band:g}% band.",
             "Depth": "The worst actual lies too far from the median, for the width of its band.",
-            "Each variable": "Its actuals lie too far from the median over all the periods so far. The limits "
-            "are tightest for the suite's material variables, or else for output, unemployment and inflation.",
+            "Each variable": "Its actuals lie too far from the median over all the periods so far. The "
+            "limits are tightest for the suite's material variables, or else for output, unemployment and "
+            "inflation.",
         }
 
 
