@@ -79,7 +79,7 @@ def _picture(png: bytes) -> io.BytesIO:
     """With a palette, which takes a quarter of the space."""
     buffer = io.BytesIO()
     with Image.open(io.BytesIO(png)) as image:
-        reduced = image.convert("RGB").quantize(method=Image.Quantize.MEDIANCUT)
+        reduced = image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
         reduced.save(buffer, "png", dpi=(_PIXELS_PER_INCH, _PIXELS_PER_INCH))
     return buffer
 
