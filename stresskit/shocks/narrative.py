@@ -104,7 +104,7 @@ class Narrative(Settings):
     shocks : dict of str to Shock
     policy : {"responds", "held"}
     one_in : float, optional
-        Scale all the shocks so that one in so many forecast paths takes the first one's variable as far.
+        Scale all the shocks until the rarest of them is as far out as one in so many forecast paths.
     moves_given : bool
         Whether given values and conditions describe the paths before the shocks, and not after.
     periods_per_year : int, optional

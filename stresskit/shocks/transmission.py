@@ -168,10 +168,21 @@ class Transmission:
         return in_logs(path)
 
     def _scale(self, odds: float, forecast: Callable[[], Floats]) -> float:
-        name, path = next(iter(self.paths.items()))
+        """The largest at which no shock takes its variable further than 1 in `odds`."""
+        names = [name for name, path in self.paths.items() if name in FACTOR_OF and path.any()]
+        if not names:
+            raise BadSetting("1 in N is read from the shocks' own variables, and these shocks move none.")
+        # A policy rate at its floor is never seen to fall, which says nothing of how rare the rest is.
+        if not (scales := [scale for name in names if (scale := self._reach(name, odds, forecast)) > 0]):
+            raise StresskitError(
+                f"The forecast never takes the variable of {listed(names)} that way, so no size of it is "
+                f"1 in {odds:g}. Give the size itself."
+            )
+        return min(scales)
+
+    def _reach(self, name: str, odds: float, forecast: Callable[[], Floats]) -> float:
+        path = self.paths[name]
         step = int(np.abs(path).argmax())
-        if name not in FACTOR_OF or not path[step]:
-            raise BadSetting(f"1 in N is read from the first shock's own variable, and {name} moves none.")
         if self.loadings.own_variable(name) is None:
             yearly = self.impulses.numbers[f"{EQUATIONS[FACTORS.index(FACTOR_OF[name])]}.yearly_sd"]
             far = sizes.normal_one_in(odds, yearly * np.sqrt((step + 1) / self.own.periods_per_year))
@@ -185,11 +196,6 @@ class Transmission:
             outcomes = self.loadings.own_variable(name, column)
             assert outcomes is not None
             far = sizes.one_in(odds, np.sign(path[step]) * outcomes[:, step + 1])
-        if not far > 0:
-            raise StresskitError(
-                f"The forecast never takes the variable of {name} that way, so no size of it is "
-                f"1 in {odds:g}. Give the size itself."
-            )
         return far / abs(float(path[step]))
 
     def _held(self, model: Model) -> Pin:

@@ -26,6 +26,13 @@ def test_one_in_n_forecast_paths_go_as_far(generator):
     assert np.mean(free[:, 2] <= np.median(shocked[:, 2])) == pytest.approx(0.05, abs=0.01)
 
 
+def test_the_rarest_shock_sets_the_scale_whatever_their_order(generator):
+    def scale(**shocks):
+        return generator.sample(8, shocks=stresskit.narrative(shocks, one_in=50)).diagnostics["shock_scale"]
+
+    assert scale(demand=-0.1, equity=-20) == scale(equity=-20) < scale(demand=-0.1) / 5
+
+
 def test_a_variable_that_the_table_lacks_is_scaled_by_its_usual_spread(history):
     story = stresskit.narrative({"oil": [0, 0, 0, 10]}, one_in=40)
     scale = fit(history.drop(columns=OIL)).sample(8, shocks=story).diagnostics["shock_scale"]
