@@ -96,6 +96,9 @@ class Finisher:
         before = settle(self.rough(core.copy(), noise))
         deviations = shocker.deviations(before)
         values = self.rough(shocker.core.moved(core, deviations), noise)
+        if shocker.abroad:
+            milder = self.rough(shocker.core.moved(core, shocker.felt_abroad(deviations)), noise)
+            values[..., shocker.abroad] = milder[..., shocker.abroad]
         own = [self.reconciler.origin.positions[variable.name] for variable in shocker.own.variables]
         if own:
             values[..., own] = shocker.own.moved(before[..., own], deviations)

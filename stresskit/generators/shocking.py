@@ -48,6 +48,8 @@ class Shocker:
     ----------
     core, own : Mover
         For the core, and for the user's columns that are moved themselves whatever the layers make of it.
+    abroad : list of int
+        The places of other economies' satellites, which feel only a share of a shock at home.
     """
 
     def __init__(
@@ -76,6 +78,13 @@ class Shocker:
             own |= bases
         self.core = Mover(structure.core_variables, model, held)
         self.own = Mover([variable for variable in structure.variables if variable.name in own], model, held)
+        abroad = () if transmission.story.worldwide else transmission.own.satellites_abroad - own
+        self.abroad = [i for i, name in enumerate(self.names) if name in abroad]
+        self._worldwide = transmission.worldwide(model, held) if abroad else 0.0
+
+    def felt_abroad(self, deviations: Floats) -> Floats:
+        share = self.transmission.loadings.assumptions["shocks.columns.abroad"]
+        return share * deviations + (1 - share) * self._worldwide
 
     def deviations(self, before: Floats) -> Floats:
         """For unshocked paths `(n, H, D)`, each of which has its own room above the floor."""

@@ -107,6 +107,8 @@ class Narrative(Settings):
         Scale all the shocks until the rarest of them is as far out as one in so many forecast paths.
     moves_given : bool
         Whether given values and conditions describe the paths before the shocks, and not after.
+    worldwide : bool
+        Whether other economies' satellites are hit as the home economy is. By default only oil does that.
     periods_per_year : int, optional
         The frequency in which the lists are written, if it may differ from the model's.
     title, description : str
@@ -116,6 +118,7 @@ class Narrative(Settings):
     policy: Policy = "responds"
     one_in: float | None = Field(default=None, gt=2, le=10_000)
     moves_given: bool = False
+    worldwide: bool = False
     periods_per_year: Literal[1, 4, 12] | None = None
     title: str = ""
     description: str = ""

@@ -1,8 +1,9 @@
 """Which of a table's columns are the model's variables, which lie abroad, and how a currency is quoted."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,25 @@ class OwnVariables:
         if meaning.economy is None:
             return bool(re.search(_patterns()["abroad"], meaning.words))
         return meaning.economy != self.home and (self.home is not None or variable.category in self._unmarked)
+
+    @cached_property
+    def satellites_abroad(self) -> set[str]:
+        """Other economies' satellites, and those that follow nothing else.
+
+        Among many regions, one whose name sounds foreign is not: "British Columbia", or "DE" for Delaware.
+        """
+        by_category = defaultdict(list)
+        for name in self.satellites if self.home else ():
+            if not self.variables[name].follows:
+                by_category[self.variables[name].category].append(name)
+        found: set[str] = set()
+        for names in by_category.values():
+            if 2 * len(abroad := list(filter(self.is_abroad, names))) >= len(names):
+                found.update(abroad)
+        declared = {name: set(v.follows) for name, v in self.variables.items() if v.follows}
+        while more := {name for name, drivers in declared.items() if drivers <= found} - found:
+            found |= more
+        return found
 
     def is_corporate(self, name: str) -> bool:
         return self._rank(name, _patterns()["corporate_yield"]["prefer"]) is not None

@@ -85,11 +85,12 @@ class Transmission:
         own = [name for factor, name in self.own.of.items() if factor in factors or name in unasked]
         return [*own, *stated]
 
-    def effect(self, model: Model, settled: Mapping[str, Booleans]) -> Effect:
+    def effect(self, model: Model, settled: Mapping[str, Booleans], only: Sequence[str] = ()) -> Effect:
         """Columns stay as they are in the periods in which they are `settled`."""
         pins, monetary = [], model.responses[POLICY]
         start = np.zeros_like(monetary)
-        for name, path in self.paths.items():
+        for name in only or self.paths:
+            path = self.paths[name]
             series, gauge = self.impulses.series_of_shock(name), model.gauge_of_shock(name)
             pin = Pin(series, gauge, np.arange(len(path)), path, model.impulse(name))
             if self.story.shocks[name].added:
@@ -99,7 +100,7 @@ class Transmission:
         for name, periods in settled.items():
             if self.impulses.series_of_column(name) is not None:
                 pins.append(model.pin(name, np.where(periods, 0, np.nan), self.own.measure(name).span))
-        if self.story.policy == "held":
+        if self.story.policy == "held" and not only:
             pins.append(self._held(model))
         effect = Effect.of(pins, monetary, start)
         if model.rng is None and not (np.abs(effect.deviations) < _LARGEST_DEVIATION).all():
@@ -108,6 +109,12 @@ class Transmission:
                 "which are in points or percent, and any elasticities or assumptions of your own."
             )
         return effect
+
+    def worldwide(self, model: Model, settled: Mapping[str, Booleans]) -> Floats:
+        """`(H, S)`: what the price of oil does by itself, which no economy escapes."""
+        if "oil" not in self.paths:
+            return np.zeros_like(model.responses[POLICY])
+        return self.effect(model, settled, ["oil"]).deviations
 
     def notes(self) -> list[str]:
         story, own = self.story, self.own

@@ -105,6 +105,28 @@ def test_units_do_not_matter(history, generator):
     assert_allclose(100 * theirs[U], ours[U])
 
 
+def test_other_economies_feel_a_share_of_a_shock_at_home_and_all_of_oil(history):
+    copies = {f"{place} house price index": HOUSES for place in ("Wales", "Kent", "Devon", "Canada Water")}
+    copies |= {"Japan unemployment rate": U, "Japan arrears": U}
+    rng = np.random.default_rng(1)
+    table = history.assign(**{k: history[v] + rng.normal(0, 0.1, len(history)) for k, v in copies.items()})
+    generator = fit(
+        table.rename(columns={U: "UK unemployment rate", GDP: "UK real GDP"}),
+        assumptions={"satellites.widest_whole_table": 11},
+        variables={"Japan arrears": {"follows": ["Japan unemployment rate"]}},
+    )
+
+    def share(shocks, name, of="UK unemployment rate"):
+        found = effect(generator, shocks)
+        return found[name][:, 7].mean() / found[of][:, 7].mean()
+
+    for name in ("Japan unemployment rate", "Japan arrears"):
+        assert share({"monetary": 1}, name) == pytest.approx(0.3, abs=0.06)
+        assert share({"oil": 50}, name) == pytest.approx(1, abs=0.15)
+        assert share(stresskit.narrative({"monetary": 1}, worldwide=True), name) == pytest.approx(1, abs=0.15)
+    assert share({"monetary": 1}, "Canada Water house price index", HOUSES) == pytest.approx(1, abs=0.15)
+
+
 def test_a_price_that_is_not_modelled_in_logs_moves_in_percent(history):
     generator = fit(history, variables={OIL: {"kind": "level", "transform": "none"}})
     before, after = (generator.sample(8, shocks=s).columns[OIL] for s in (None, {"oil": 100}))
