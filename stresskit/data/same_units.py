@@ -105,7 +105,10 @@ def in_same_units(
     rates = [v for v in variables if not v.differenced and v.name in history and v.name in scenario.path]
     context, factors = scenario.context, {}
     if context is not None:
-        shown = {v.name: _factor_shown(context[v.name], history[v.name]) for v in rates if v.name in context}
+        ours = history
+        if periods_per_year(context.index) < periods_per_year(history.index):
+            ours = history.groupby(pd.PeriodIndex(history.index).asfreq(context.index[0].freq)).mean()
+        shown = {v.name: _factor_shown(context[v.name], ours[v.name]) for v in rates if v.name in context}
         factors = {name: factor for name, factor in shown.items() if factor}
         context = _scaled(context, factors)
     if scenario.context_is_presumed:
@@ -219,7 +222,7 @@ def _factors_from_values(
                 f"Does {name!r} reach {value / point:.3g}% or {value * reading.factor / point:.3g}% in "
                 f"{scenario.name or 'the given table'}? It says {value:g}, and the history's units have "
                 f"point = {point:g}. For the second, {_changed(reading.factor)}. For the first, add a row "
-                f"for {history.index[-1]} with the history's value and 'Actual' in a 'Scenario' column, or "
-                "state it in `conditions`."
+                f"for {history.index[-1].asfreq(scenario.jump_off.freq)} with the history's value and "
+                "'Actual' in a 'Scenario' column, or state it in `conditions`."
             )
     return factors

@@ -1,9 +1,10 @@
 """Fit a table of future values to a history that may be of another vintage."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from stresskit.arrays import Floats
 from stresskit.data.history import as_history, periods_per_year
 from stresskit.data.library import Scenario
 from stresskit.data.library.files import frame_scenario
+from stresskit.data.reading.dates import span
 from stresskit.data.same_units import in_same_units
 from stresskit.data.variables import Variable
 from stresskit.errors import StresskitError, unknown_name
@@ -20,6 +22,7 @@ from stresskit.notes import GivenNote
 from stresskit.prose import listed
 
 _WHOLE_TABLE_COLUMNS = 8
+_YEAR = re.compile(r"[12]\d{3}")
 # A first step may be this many times the next steps in its direction, as in a crash that then eases,
 _FRONT_LOADING = 3.0
 # plus this many of history's standard deviations, or of the table's own jitter if that is more.
@@ -32,6 +35,10 @@ _JUMPY = ("commodity", "exchange_rate", "volatility")
 # As in a lockdown, these may fall and at once come most of the way back.
 _REBOUNDING = ("activity", None)
 _LARGEST_JUMP = np.log(10)
+# A year's average may move this much more than in any other year, in logs, before its base is doubted.
+_SHARP_YEAR = 0.2
+# A property index is built anew for each release, and has been revised by nearly this factor.
+_PROPERTY_REVISION = 1.2
 
 
 def align(
@@ -41,7 +48,7 @@ def align(
 
     Rates are brought to the history's units. Index levels are revised, so they are rebased where the table's
     own history is known. Where it is not, and the first step looks like a change of vintage, a published
-    scenario is rebased by its second step and any other table is refused.
+    scenario is rebased by its second step and any other table is refused (but see `_is_revised_property`).
     """
     scenario = as_scenario(table, history).named_as(list(history.columns))
     is_whole = _is_whole(scenario)
@@ -53,8 +60,7 @@ def align(
     given = [v for v in variables if v.name in scenario.path and v.name in history]
     for variable in given:
         _check_domain(aligned[variable.name], variable)
-    levels = [v for v in given if v.differenced and v.kind not in ("growth_rate", "interest_rate")]
-    rebased = {v.name: _bring_to_vintage(aligned, scenario, history[v.name], v) for v in levels}
+    rebased = {v.name: _bring_to_vintage(aligned, scenario, history[v.name], v) for v in _levels(given)}
     notes += [note for each in rebased.values() for note in each]
     if is_whole and scenario.context is None and (names := listed(n for n in rebased if not rebased[n])):
         notes.append(f"The table's own history is unknown, so these levels are taken as they stand: {names}.")
@@ -68,14 +74,64 @@ def checked_averages(
     notes = _check_columns(list(scenario.path.columns), list(history.columns), _is_whole(scenario))
     scenario, conversions = in_same_units(scenario, history, variables)
     given = [variable for variable in variables if variable.name in scenario.path]
+    table, context = scenario.path[[variable.name for variable in given]].copy(), scenario.context
     for variable in given:
-        _check_domain(scenario.path[variable.name], variable)
-    return scenario.path[[variable.name for variable in given]], [*conversions, *map(GivenNote, notes)]
+        _check_domain(table[variable.name], variable)
+    for variable in _levels(given):
+        ours = history[variable.name]
+        groups = ours.groupby(pd.PeriodIndex(ours.index).asfreq(table.index[0].freq))
+        averages = groups.mean().where(groups.count() == groups.size().max())
+        is_coarse = context is not None and context.index.dtype == table.index.dtype
+        is_vouched, more = _rebase_by_context(table, scenario, averages if is_coarse else ours, variable)
+        notes += more
+        if not is_vouched:
+            _check_base(table[variable.name], averages, variable)
+    return table, [*conversions, *map(GivenNote, notes)]
+
+
+def _levels(variables: Sequence[Variable]) -> list[Variable]:
+    return [v for v in variables if v.differenced and v.kind not in ("growth_rate", "interest_rate")]
+
+
+def _check_base(future: pd.Series, past: pd.Series, variable: Variable) -> None:
+    """Averages are too few to show a revision. They do show another unit, or an index restarted at 100."""
+    future, past = future.dropna(), past.dropna()
+    if not variable.logged or future.empty or past.empty:
+        return
+    first, last = future.iloc[0], past.iloc[-1]
+    step = abs(np.log(first / last))
+    sharpest = max(np.abs(np.diff(np.log(series))).max(initial=0) for series in (past, future))
+    is_restarted = len(future) > 1 and abs(np.log(first / 100)) < step / 2
+    allowed = min(_SHARP_YEAR + sharpest, _LARGEST_JUMP) if is_restarted else _LARGEST_JUMP
+    if step > allowed * (future.index[0] - past.index[-1]).n:
+        raise StresskitError(
+            f"{variable.name!r} goes from an average of {last:g} in the history ({past.index[-1]}) to "
+            f"{first:g} in the given table ({future.index[0]}), so the table seems to have another base or "
+            f"unit. If it holds growth in percent, name the column 'growth({variable.name})'. "
+            + _how_to_vouch(past.index[-1])
+        )
 
 
 def _is_whole(scenario: Scenario) -> bool:
     """Whether it is someone's whole table, which may hold more than the model does."""
     return bool(scenario.label or (scenario.name and scenario.path.shape[1] >= _WHOLE_TABLE_COLUMNS))
+
+
+def by_frequency(cells: Mapping[str, Any]) -> Iterator[pd.DataFrame]:
+    """Variable -> period -> value, as one table of its years, one of its quarters and so on."""
+    tables: dict[str, dict[str, dict[pd.Period, float]]] = {}
+    for name, values in cells.items():
+        if not isinstance(values, Mapping | pd.Series):
+            raise StresskitError(f"Give {name!r} by period, as in {{'2026Q1': 5.0, '2027': 6.5}}.")
+        for text, value in values.items():
+            if value is not None and not isinstance(value, Real):
+                raise StresskitError(f"The given {name!r} is {value!r} in {text}. It must be a number.")
+            period = text if isinstance(text, pd.Period) else span(text)
+            column = tables.setdefault(period.freqstr, {}).setdefault(name, {})
+            if column.setdefault(period, value) is not value and column[period] != value:
+                raise StresskitError(f"{name!r} is given twice for {period}. Keep one.")
+    for columns in tables.values():
+        yield pd.DataFrame(columns, dtype=float).sort_index()
 
 
 def as_scenario(table: pd.DataFrame | Scenario, history: pd.DataFrame) -> Scenario:
@@ -92,6 +148,13 @@ def as_scenario(table: pd.DataFrame | Scenario, history: pd.DataFrame) -> Scenar
         return Scenario("", "", history.iloc[:0, :0])
     if isinstance(table.index, pd.DatetimeIndex):
         table = table.set_axis(_periods_meant(table.index.tz_localize(None), history))
+    elif (
+        not isinstance(table.index, pd.PeriodIndex)
+        and len(table) == 1
+        and _YEAR.fullmatch(str(table.index[0]))
+    ):
+        # The reader cannot tell one lone year from a number.
+        table = table.set_axis(pd.PeriodIndex([span(table.index[0])]))
     if isinstance(table.index, pd.PeriodIndex) and table.select_dtypes("number").shape == table.shape:
         return Scenario("", "", as_history(table))
     return frame_scenario(table)
@@ -159,10 +222,10 @@ def _check_domain(values: pd.Series, variable: Variable) -> None:
             )
 
 
-def _bring_to_vintage(
+def _rebase_by_context(
     aligned: pd.DataFrame, scenario: Scenario, ours: pd.Series, variable: Variable
-) -> list[str]:
-    """Rebase one column of `aligned` in place, and say so."""
+) -> tuple[bool, list[str]]:
+    """Rebase one column in place by the table's own history. Say whether that vouches for it, and how."""
     name, notes = variable.name, []
     context = scenario.context
     theirs = context[name].reindex(ours.index) if context is not None and name in context else ours * np.nan
@@ -174,7 +237,16 @@ def _bring_to_vintage(
             f"{name} was rebased: at {shared} it is {own:g} in the table's own history and {level:g} in the "
             f"model's, so the given values were {_rebase(aligned, variable, own, level)}."
         )
-    if (shared is not None and not scenario.context_is_presumed) or not _jumps(aligned[name], ours, variable):
+    return shared is not None and not scenario.context_is_presumed, notes
+
+
+def _bring_to_vintage(
+    aligned: pd.DataFrame, scenario: Scenario, ours: pd.Series, variable: Variable
+) -> list[str]:
+    """Rebase one column of `aligned` in place, and say so."""
+    name = variable.name
+    is_vouched, notes = _rebase_by_context(aligned, scenario, ours, variable)
+    if is_vouched or not _jumps(aligned[name], ours, variable):
         return notes
     future, last = aligned[name].copy(), ours.dropna().index[-1]
     first, second = future.reindex(future.index[0] + np.arange(2))
@@ -184,18 +256,29 @@ def _bring_to_vintage(
         f"({future.index[0]}). That step of {size} is unlike the rest of the path, so the table seems to be "
         "of another vintage, or in other units."
     )
-    if not scenario.label or np.isnan(second):
-        raise StresskitError(
-            f"{found} To have it rebased, put the history that was published with it beside its file and "
-            f"read it with read_scenario, or add a row for {last} with the table's own level and 'Actual' in "
-            "a 'Scenario' column. If the step is meant, give that row the history's level."
-        )
+    is_revised = scenario.label or _is_revised_property(aligned, variable, first / ours[last])
+    if np.isnan(second) or not is_revised:
+        raise StresskitError(f"{found} {_how_to_vouch(last)}")
     own = first**2 / second if variable.logged else 2 * first - second
     return [
         *notes,
         f"{found} It was rebased so that its first step equals its second: the given values were "
         f"{_rebase(aligned, variable, own, ours[last])}. Put the table's own history beside it to be exact.",
     ]
+
+
+def _is_revised_property(aligned: pd.DataFrame, variable: Variable, factor: float) -> bool:
+    """No scenario for a whole economy opens with a leap in property prices, so that needs no label."""
+    is_wide = aligned.iloc[0].count() >= _WHOLE_TABLE_COLUMNS
+    return is_wide and variable.category == "property" and 1 < factor < _PROPERTY_REVISION
+
+
+def _how_to_vouch(last: pd.Period) -> str:
+    return (
+        "To have it rebased, put the history that was published with it beside its file and read it with "
+        f"read_scenario, or add a row for {last} with the table's own level and 'Actual' in a 'Scenario' "
+        "column. If the step is meant, give that row the history's level."
+    )
 
 
 def _rebase(aligned: pd.DataFrame, variable: Variable, own: float, level: float) -> str:

@@ -14,9 +14,9 @@ import pandas as pd
 from stresskit.arrays import Floats
 from stresskit.data.history import periods_per_year
 from stresskit.data.library import Scenario
-from stresskit.data.reading.dates import span
+from stresskit.data.same_units import in_same_units
 from stresskit.data.variables import Variable
-from stresskit.data.vintage import align, as_scenario, checked_averages
+from stresskit.data.vintage import align, as_scenario, by_frequency, checked_averages
 from stresskit.errors import StresskitError
 from stresskit.expressions.conditions import Condition
 from stresskit.expressions.expression import Expression
@@ -52,6 +52,7 @@ class Demands:
             scenario = as_scenario(table, history).named_as(origin.names)
             scenario = self._without_prescribed(scenario)
             formulas = [name for name in scenario.path.columns if self._is_expression(name)]
+            scenario = self._with_growth_in_percent(scenario, formulas)
             expressions = scenario.path[formulas]
             plain = replace(scenario, path=scenario.path.drop(columns=formulas))
             per_row = origin.periods_per_year / periods_per_year(scenario.path.index)
@@ -118,6 +119,22 @@ class Demands:
         self.prescribed = table.combine_first(self.prescribed) if self.prescribed.size else table
         return replace(scenario, path=scenario.path.drop(columns=names))
 
+    def _with_growth_in_percent(self, scenario: Scenario, formulas: Sequence[str]) -> Scenario:
+        """A column such as `growth(House prices)` has its units checked as a variable's are."""
+        history, origin = self.template.history, self.template.origin
+        rates = {
+            text: Expression(text).over(history, origin.variables)
+            for text in formulas
+            if getattr(Expression(text).tree(origin.names), "function", "") in ("growth", "annualised", "yoy")
+            and Expression(text).is_formula(origin.names)
+        }
+        if not rates:
+            return scenario
+        more = [Variable(name=text, kind="growth_rate", transform="none") for text in rates]
+        scenario, notes = in_same_units(scenario, history.assign(**rates), [*origin.variables, *more])
+        self.template.notes.extend(notes)
+        return scenario
+
     def _hold(self, cells: Floats) -> None:
         if len(twice := np.argwhere(np.abs(cells - self.cells) > 0)):
             step, column = twice[0]
@@ -154,8 +171,19 @@ class Demands:
             values = table[column].dropna()
             if "deviation" in Expression(quantity).functions(self.template.origin.names):
                 values = _joined(values, self.template.periods[0])
-            for period, value in values.items():
-                self.add_target(Condition.equal(f"{quantity} in {period}", float(value)))
+            spans = [self._span(period) for period in values.index]
+            # The last first, so that a refusal names the horizon that the whole table needs.
+            for text in reversed(spans):
+                self.template.origin.steps(text, len(self.cells))
+            for text, value in zip(spans, values, strict=True):
+                self.add_target(Condition.equal(f"{quantity} in {text}", float(value)))
+
+    def _span(self, row: pd.Period) -> str:
+        """A fiscal year or quarter is the model's periods that it covers."""
+        if row.freqstr == "M" or row.freqstr.endswith("DEC"):
+            return str(row)
+        unit = self.template.periods.freqstr
+        return f"{row.asfreq(unit, 'start')}:{row.asfreq(unit, 'end')}"
 
 
 def _joined(deviations: "pd.Series[float]", first: pd.Period) -> "pd.Series[float]":
@@ -174,10 +202,6 @@ def _tables(given: Given | None) -> Iterator[pd.DataFrame | Scenario]:
         for table in given:
             yield from _tables(table)
     elif isinstance(given, Mapping):
-        for name, values in given.items():
-            if not isinstance(values, Mapping):
-                raise StresskitError(f"Give {name!r} by period, as in {{'2026Q1': 5.0, '2027': 6.5}}.")
-            for period, value in values.items():
-                yield pd.DataFrame({name: [value]}, pd.PeriodIndex([span(period)]))
+        yield from by_frequency(given)
     elif given is not None:
         yield given  # type: ignore[misc]  # Anything else is refused by name when it is read.

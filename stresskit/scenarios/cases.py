@@ -1,7 +1,6 @@
 """What the design asks of a generator for each scenario, and the files that it reads for that."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,8 @@ from stresskit.data.history import periods_per_year
 from stresskit.data.library import Scenario
 from stresskit.data.library.files import read_scenario
 from stresskit.data.reading import read
-from stresskit.data.reading.dates import span
 from stresskit.data.reading.options import ReadOptions
-from stresskit.data.vintage import as_scenario
+from stresskit.data.vintage import as_scenario, by_frequency
 from stresskit.errors import StresskitError
 from stresskit.evaluation.attempts import seed_for_paths
 from stresskit.generators.base import Generator
@@ -96,21 +94,9 @@ class Files:
             scenario = read_scenario(self.path(table.file), table.scenario, **_reading_options(table))
             self.read += map(Path, scenario.sources)
             return [scenario]
-        tables = _by_frequency(table) if isinstance(table, dict) else [table]
+        tables = by_frequency(table) if isinstance(table, dict) else [table]
         return [as_scenario(each, self.history) for each in tables]
 
 
 def _reading_options(source: Source) -> dict[str, object]:
     return source.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
-
-
-def _by_frequency(cells: Mapping[str, Mapping[str, float]]) -> list[pd.DataFrame]:
-    """Variable -> period -> value, as one table of its years, one of its quarters and so on."""
-    tables: dict[str, dict[str, dict[pd.Period, float]]] = {}
-    for name, values in cells.items():
-        for text, value in values.items():
-            period = span(text)
-            column = tables.setdefault(period.freqstr, {}).setdefault(name, {})
-            if column.setdefault(period, value) != value:
-                raise StresskitError(f"{name!r} is given twice for {period}. Keep one.")
-    return [pd.DataFrame(columns).sort_index() for columns in tables.values()]

@@ -178,7 +178,7 @@ def _scenario(group: list[TablePiece], histories: Sequence[History], options: Re
         context = pd.concat(contexts, axis=1).sort_index()
         context = context.loc[:, ~context.columns.duplicated()]
     files = [table.file for table in (*(p.table for p in group), *(h.table for h in beside)) if table.file]
-    name = f"{group[0].title} from {path.index[0]}".strip()
+    name = f"{group[0].title or 'the table'} from {path.index[0]}"
     return Scenario(name, group[0].label, path, context, tuple(dict.fromkeys(map(str, files))), bool(beside))
 
 
