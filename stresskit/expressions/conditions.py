@@ -21,7 +21,13 @@ _AGAINST_NUMBERS = re.compile(
     rf"|{_EQUAL}\s*(?P<target>{_SIGNED})(?:%?\s*(?:\+/?-|±)\s*(?P<spread>{NUMBER}))?)%?",
     re.DOTALL,
 )
-_TWO_SIDES = re.compile(r"(?P<left>(?:`[^`]*`|[^`])+?)\s*(?P<comparison>[<>=]=)\s*(?P<right>.+)")
+_BOTH_ENDS = re.compile(rf"({_SIGNED})%?\s*(?:<=?|≤)\s*(.+?)\s*(?:<=?|≤)\s*({_SIGNED})%?")
+# A bare name may hold a lone < or >, as "Loans > 90 days" does, so those are tried last.
+_TWO_SIDES = [
+    re.compile(rf"(?P<left>(?:`[^`]*`|[^`])+?)\s*(?P<comparison>{signs})\s*(?P<right>.+)")
+    for signs in ("[<>=]=|[≤≥]", "[<>]")
+]
+_LAST_SPAN = re.compile(r"(?= in \d(?:(?!\s[-+*/]\s)[^()`])*$)")
 _EXACT = 1e-6
 
 
@@ -56,9 +62,11 @@ class Condition:
     @classmethod
     def parse_text(cls, text: str) -> Self:
         """Read a condition, such as `peak(NAME) between 9 and 11` or `yoy(NAME) in 2026Q4 == -10 +- 2`."""
-        found = _AGAINST_NUMBERS.fullmatch(text.strip())
-        if found is None and (sides := _TWO_SIDES.fullmatch(text.strip())):
-            right, *span = re.split(r"(?= in \d[^()`]*$)", sides["right"], maxsplit=1)
+        text = text.strip()
+        ends = _BOTH_ENDS.fullmatch(text)
+        found = _AGAINST_NUMBERS.fullmatch(ends.expand(r"\2 between \1 and \3") if ends else text)
+        if found is None and (sides := next(filter(None, (p.fullmatch(text) for p in _TWO_SIDES)), None)):
+            right, *span = _LAST_SPAN.split(sides["right"], maxsplit=1)
             shared = " in " not in sides["left"]
             difference = f"({sides['left']}) - " + (
                 f"({right}){''.join(span)}" if shared else f"({sides['right']})"

@@ -54,10 +54,9 @@ class Timeline:
             case Name():
                 return self._series(node)
             case Within(subject, span):
-                steps = self.origin.steps(span, self.horizon)
+                steps = self.origin.steps(span, self.horizon, may_be_past=True)
                 term = self._term(subject, steps)
-                future = self._slice(range(max(0, steps.start), steps.stop))
-                return _Term(term.values[:, future], False) if term.dated else term
+                return _Term(term.values[:, self._slice(_ahead(steps))], False) if term.dated else term
             case Call(function, (left, right)) if function in _ARITHMETIC:
                 return _combined(function, self._term(left, steps), self._term(right, steps))
             case Call(function, (subject,)) if function in SUMMARIES:
@@ -150,7 +149,7 @@ class Timeline:
         series = (self._level(subject) if relative else self._series(subject)).values
         if function in ("mean", "sum"):
             return self._mean(series, steps)[:, 0] * (len(steps) if function == "sum" else 1)
-        future = range(max(0, steps.start), steps.stop)
+        future = _ahead(steps)
         values, start = series[:, self._slice(future)], series[:, self.reach - 1]
         if relative and start[0] <= 0:
             raise StresskitError(
@@ -190,6 +189,11 @@ class Timeline:
 
     def _slice(self, steps: range) -> slice:
         return slice(self.reach + steps.start, self.reach + steps.stop)
+
+
+def _ahead(steps: range) -> range:
+    """The steps still to come, or all of a span that is wholly past."""
+    return range(max(0, steps.start), steps.stop) or steps
 
 
 def _combined(symbol: str, left: _Term, right: _Term) -> _Term:

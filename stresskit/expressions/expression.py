@@ -77,7 +77,8 @@ class Quantities:
         for node in nodes(tree):
             match node:
                 case Within(subject, span):
-                    steps = self.origin.steps(span, horizon)
+                    # History may be a point of comparison, but not the whole quantity.
+                    steps = self.origin.steps(span, horizon, may_be_past=node is not tree)
                     looks_back = any(getattr(each, "function", "") == "growth" for each in nodes(subject))
                     reach += max(0, len(steps) * looks_back - steps.start)
                 case Call("lag", (_, float() as periods)):

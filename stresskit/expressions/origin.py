@@ -55,10 +55,10 @@ class Origin:
         """Paths `(n, H, D)` by name."""
         return dict(zip(self.names, np.moveaxis(values, -1, 0), strict=True))
 
-    def steps(self, text: str, horizon: int) -> range:
+    def steps(self, text: str, horizon: int, *, may_be_past: bool = False) -> range:
         """The steps of a period or of a range of them. Those that have passed are negative."""
         steps = _steps(text, self.first, self.periods_per_year)
-        if steps.stop <= 0 or steps.stop > horizon:
+        if (steps.stop <= 0 and not may_be_past) or steps.stop > horizon:
             way_out = f" Fit with a horizon of {steps.stop}." if steps.stop > horizon else ""
             raise StresskitError(
                 f"{text} is outside the horizon, {self.first} to {self.first + (horizon - 1)}.{way_out}"

@@ -53,7 +53,10 @@ class Nearness:
 
     @classmethod
     def of(cls, target: Condition, pilot: Paths) -> "Nearness":
-        return cls(target, _NEAR * float(np.nanstd(target.measure(pilot))))
+        found = target.measure(pilot)
+        # Many paths meet a trough at the floor exactly, and one that is merely near has no slope to it.
+        is_common = (found == target.at_least).all(axis=1).any()
+        return cls(target, 0.0 if is_common else _NEAR * float(np.nanstd(found)))
 
     def shortfall(self, paths: Paths, normal: Floats) -> Floats:
         """A soft target keeps each path with the probability that its likelihood gives."""

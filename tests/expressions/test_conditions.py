@@ -107,3 +107,17 @@ def test_an_expression_defines_a_label(history):
     model = stresskit.make_generator("var", labels=labels, random_state=0).fit(history)
     paths = model.sample(100, "negative_real_rate")
     assert (paths.columns[BILL] - paths.columns[CPI]).mean(axis=1).max() <= -1
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        (f"peak({U}) >= {U} in 2008Q1 + 2", lambda c: c[U].max(axis=1) >= c[U][:, 0] + 2),
+        (f"{U} > {BILL} + 1 in 2009", lambda c: (c[U] > c[BILL] + 1)[:, 4:8]),
+        (f"7 <= peak({U}) <= 8", lambda c: np.abs(c[U].max(axis=1) - 7.5) <= 0.5),
+        (f"trough({BILL}) == 0", lambda c: c[BILL].min(axis=1) == 0),
+        (f"drawdown({GDP}) == 0", lambda c: c[GDP] >= 0),
+    ],
+)
+def test_a_condition_means_what_it_says(model, condition, holds):
+    assert holds(model.sample(300, conditions=[condition]).columns).all()

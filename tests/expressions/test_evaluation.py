@@ -43,6 +43,9 @@ def percent(value, base):
         (f"change({U}) in 2008Q1", lambda t: t[U].diff()["2008Q1"]),
         (f"lag({U}, 4) in 2008Q3", lambda t: t.loc["2007Q3", U]),
         (f"mean({U}) in 2009 - mean({U}) in 2008", lambda t: t[U]["2009"].mean() - t[U]["2008"].mean()),
+        (f"mean({U}) in 2009 / mean({U}) in 2007", lambda t: t[U]["2009"].mean() / t[U]["2007"].mean()),
+        (f"peak({U}) - (peak({U}) in 1982)", lambda t: t[U]["2008":].max() - t[U]["1982"].max()),
+        (f"{U} in 2009Q1 - {U} in 2007Q3", lambda t: t[U]["2009Q1"] - t[U]["2007Q3"]),
     ],
 )
 def test_a_quantity_is_what_its_name_says(paths, whole, text, expected):
@@ -75,6 +78,7 @@ def test_bare_names_may_hold_hyphens_and_brackets(history):
         ("peak(Unemployment)", "Did you mean 'Unemployment rate'"),
         (f"avrage({U})", "Unknown statistic"),
         (f"mean({U}) in 2011", "outside the horizon.*horizon of 16"),
+        (f"mean({U}) in 2007", "outside the horizon"),
         (f"mean({U}) in 2010:2009", "ends before it starts"),
         (f"mean({U}", "Cannot read"),
         (f"len({U})", "Unknown statistic"),
