@@ -121,7 +121,8 @@ class _Chooser:
         searched = [v for v in known_first if v.name not in self.chosen.outputs][:MOST_SEARCHED]
         for link in growth_links(self.history[[v.name for v in searched]], searched):
             self._add_growth(link)
-        names = sorted(v.name for v in searched if v.name not in self.chosen.outputs)
+        # What is derived already may be a term of another relation, as inflation is of a real rate.
+        names = sorted(v.name for v in known_first[:MOST_SEARCHED])
         for relation in sorted(relations(self.history[names]), key=self._precedence):
             self._add_relation(relation)
         for variable in declared:
@@ -244,8 +245,11 @@ class _Chooser:
                 if relation.is_product and column.all()
                 else 0
             )
+            # A labour force worked out from its unemployment rate would leap with that, or have no value.
+            divisors = [other for other, power in relation.weights(name).items() if power < 0]
             return (
                 not variable.formula,
+                relation.is_product and not all(self.variables[other].differenced for other in divisors),
                 has_bounds and not self._stays_positive(formulas[name]),
                 variable.category is not None,
                 len(column) > 1.25 * self.history[list(formulas)].count().min(),

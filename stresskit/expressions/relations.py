@@ -16,6 +16,9 @@ MOST_SEARCHED = 400
 _FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 12, 24, 160
 _MOST_TERMS = 40
 _MOST_DIGITS = 7
+_RIVALS = 3
+# A steady series, such as the labour force, outgrows its rounding only over many periods.
+_LAGS = (1, 12)
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ def relations(table: pd.DataFrame) -> list[Relation]:
         log_error = -np.log1p(-(error / np.abs(values)).clip(None, 0.99))
     found: dict[frozenset[int], Relation] = {}
     for is_product, series, errors in ((False, values, error), (True, logs, log_error)):
-        for columns, slopes in _candidates(series, errors):
+        for columns, slopes in (each for lag in _LAGS for each in _candidates(series, errors, lag)):
             if frozenset(columns) in found:
                 continue
             checked = _checked(series[:, columns], errors[:, columns], slopes, is_product)
@@ -92,9 +95,9 @@ def relations(table: pd.DataFrame) -> list[Relation]:
     return list(found.values())
 
 
-def _shared_changes(series: Floats) -> tuple[Integers, Floats]:
+def _shared_changes(series: Floats, lag: int) -> tuple[Integers, Floats]:
     """The columns that move and share enough recent periods, and their changes in those."""
-    changes = np.diff(series[-_MOST_ROWS - 1 :], axis=0)
+    changes = (series[lag:] - series[:-lag])[-_MOST_ROWS:]
     seen = ~np.isnan(changes)
     order = np.argsort(-seen.sum(axis=0), kind="stable")
     shared = np.logical_and.accumulate(seen[:, order], axis=1)
@@ -106,12 +109,12 @@ def _shared_changes(series: Floats) -> tuple[Integers, Floats]:
     return columns[moving], changes[:, moving]
 
 
-def _candidates(series: Floats, errors: Floats) -> Iterator[tuple[list[int], Floats]]:
+def _candidates(series: Floats, errors: Floats, lag: int) -> Iterator[tuple[list[int], Floats]]:
     """Columns, with slopes, whose changes cancel about as well as rounding allows.
 
     Every column is explained by forward selection among the others, all columns at once.
     """
-    columns, changes = _shared_changes(series)
+    columns, changes = _shared_changes(series, lag)
     rows, width = changes.shape
     if width < 2:
         return
@@ -123,11 +126,13 @@ def _candidates(series: Floats, errors: Floats) -> Iterator[tuple[list[int], Flo
     terms = min(width - 1, rows // 3, _MOST_TERMS)
     shared, left, allowed = gram.copy(), np.ones((width, width)), noise.copy()
     factors, chosen = np.zeros((width, terms, width)), np.zeros((width, terms), int)
-    needed = np.zeros(width, int)
+    needed, seconds = np.zeros(width, int), chosen[:, :0]
     for step in range(terms):
         gains = np.where(left > 1e-12, shared**2 / left.clip(1e-12), -1)
         gains[each, each] = -2
         best = chosen[:, step] = gains.argmax(axis=1)
+        if step == 1:
+            seconds = np.argsort(-gains, axis=1)[:, : min(_RIVALS, width - 2)]
         factor = gram[best] - (factors[each, :step, best][:, None] @ factors[:, :step])[:, 0]
         factor = factors[:, step] = (
             factor * ((gains[each, best] > 0) / left[each, best].clip(1e-12) ** 0.5)[:, None]
@@ -137,6 +142,14 @@ def _candidates(series: Floats, errors: Floats) -> Iterator[tuple[list[int], Flo
         allowed += noise[best]
         needed[(needed == 0) & (left[each, each] <= 4 * allowed * (rows - step - 1) / rows)] = step + 1
     for target in np.flatnonzero(needed):
+        # Rounding hides which of some near twins, such as employment and the labour force, is in a ratio.
+        for second in seconds[target] if needed[target] <= 2 else ():
+            others = np.array([chosen[target, 0], second])
+            slopes = np.linalg.lstsq(
+                changes[:, others] - changes[:, others].mean(axis=0), changes[:, target]
+            )[0]
+            if slopes.all():
+                yield columns[[target, *others]].tolist(), np.append(1, -slopes)
         others = np.unique(chosen[target, : needed[target] + 2])
         for _ in range(2):  # Selection also picks up columns that only seemed to help.
             slopes = np.linalg.lstsq(standard[:, others], standard[:, target])[0]

@@ -96,3 +96,17 @@ def test_series_that_are_only_alike_are_no_identity(history, economy):
 def test_a_wrong_formula_is_refused(history, formulas, cause):
     with pytest.raises(StresskitError, match=cause):
         fit(history, variables={name: {"formula": text} for name, text in formulas.items()})
+
+
+def test_an_identity_may_build_on_another(history, prices):
+    table = prices.assign(**{BILL: history[BILL], "Real rate": history[BILL] - prices["CPI inflation yoy"]})
+    paths = fit(table.round(2)).sample(50, given={"Real rate": {"2009": -1.0}})
+    np.testing.assert_allclose(paths.evaluate(f"mean({BILL} - yoy(CPI)) in 2009"), -1)
+
+
+@pytest.mark.parametrize("years", [10, 40])
+def test_a_rounded_unemployment_rate_settles_the_head_count(history, years):
+    force = 4000 * np.exp(np.random.default_rng(0).normal(0.003, 0.003, len(history)).cumsum())
+    jobless = force * history[U] / 100
+    table = history[[U]].assign(**{"Labour force": force, "Unemployed": jobless, "Employed": force - jobless})
+    assert understand(table.iloc[-4 * years :].round(1)).identities.derived == {"Unemployed", "Employed"}
