@@ -13,7 +13,8 @@ from functools import lru_cache
 from stresskit.errors import StresskitError, unknown_name
 
 SERIES = ("value", "level", "change", "lag", "growth", "annualised", "yoy", "log", "exp", "deviation")
-SUMMARIES = ("mean", "sum", "peak", "trough", "rise", "fall", "percent_rise", "percent_fall", "drawdown")
+MOVES = ("rise", "fall", "percent_rise", "percent_fall", "drawdown")
+SUMMARIES = ("mean", "sum", "peak", "trough", *MOVES)
 FUNCTIONS = (*SUMMARIES, *SERIES)
 NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 

@@ -16,12 +16,12 @@ from stresskit.expressions.conditions import Condition
 from stresskit.expressions.expression import Expression
 from stresskit.expressions.origin import Origin
 from stresskit.expressions.projection import Projection, is_smooth
-from stresskit.expressions.syntax import quoted
+from stresskit.expressions.syntax import MOVES, Call, Within, quoted
 from stresskit.generators.finishing import Finisher, Reconciler
 from stresskit.generators.given import Demands, Given
 from stresskit.generators.paths import Making, PathCondition, Paths
 from stresskit.generators.sampling import PILOT, RARE, Candidates, Sampler
-from stresskit.generators.selection import CoreRule, Nearness, Rule, Selection
+from stresskit.generators.selection import CoreRule, Nearness, Rule, Selection, WithoutSeasons
 from stresskit.generators.shocking import Shocker, pointer_to_shocks
 from stresskit.generators.structure import Structure
 from stresskit.notes import ExtrapolationNote, GivenNote
@@ -127,9 +127,12 @@ class Request:
             self.template.notes.extend(shocker.notes(outcomes))
         else:
             self.template.notes.extend(pointer_to_shocks(self.origin.variables, settled))
+        reads = self._reads_satellites([*ranges, *outcomes, *targets])
+        self._note_seasonal_moves([*ranges, *outcomes, *targets])
+        for each in (ranges, outcomes):
+            each += [WithoutSeasons(move) for move in self._seasonal_moves(each) if np.isinf(move.at_most)]
         making = Making(self.origin, finisher.last, self.structure.seasons)
         template = replace(self.template, conditions=tuple(ranges), making=making)
-        reads = self._reads_satellites([*ranges, *outcomes, *targets])
         selection = Selection(template, finisher, ranges, nearness, outcomes=outcomes, reads_satellites=reads)
         pilot = cache(lambda: Candidates.drawn(source, selection.noise_size, PILOT, self.rng))
         selection = self._with_rule(selection, pilot, may_yield=self._sets_labels(cells, targets))
@@ -179,6 +182,23 @@ class Request:
         implied, notes = satellites.implied(given, self.filled[0], read if self.offer.holds_values else names)
         self.template.notes.extend(map(GivenNote, notes))
         return np.where(np.isnan(cells), implied.reindex(columns=names).to_numpy(float), cells)
+
+    def _seasonal_moves(self, conditions: Sequence[PathCondition]) -> list[Condition]:
+        """The rises, falls and drawdowns of a variable that has seasons."""
+        found, names = [], self.origin.names
+        for each in (c for c in conditions if isinstance(c, Condition)):
+            tree, quantity = each.quantity.tree(names), each.quantity
+            tree = tree.subject if isinstance(tree, Within) else tree
+            is_move = isinstance(tree, Call) and tree.function in MOVES
+            is_seasonal = any(self.origin.variable(name).seasonal for name in quantity.variables(names))
+            if is_move and is_seasonal and not quantity.functions(names) & {"deviation", "yoy"}:
+                found.append(each)
+        return found
+
+    def _note_seasonal_moves(self, conditions: Sequence[PathCondition]) -> None:
+        if moves := [str(move) for move in self._seasonal_moves(conditions) if np.isfinite(move.at_most)]:
+            text = f"The seasons count towards {listed(moves)}. Annual means and `yoy` are free of them."
+            self.template.notes.append(GivenNote(text))
 
     def _reads_satellites(self, conditions: Sequence[PathCondition]) -> bool:
         if not all(isinstance(condition, Condition) for condition in conditions):

@@ -33,6 +33,19 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class WithoutSeasons:
+    """A least move, which the seasons alone must not make."""
+
+    condition: Condition
+
+    def shortfall(self, paths: Paths) -> Floats:
+        return self.condition.shortfall(paths.adjusted)
+
+    def __str__(self) -> str:
+        return f"{self.condition} without seasons"
+
+
+@dataclass(frozen=True)
 class CoreRule:
     """The same on the core's paths, so that those which miss it need not be finished."""
 

@@ -93,6 +93,13 @@ def test_a_condition_is_on_the_values_with_their_seasons(model):
     np.testing.assert_allclose(paths.values[:, 4:6, 0].mean(axis=1), 8)
 
 
+def test_seasons_alone_do_not_make_a_stress(model):
+    paths = model.sample(200, conditions=[f"drawdown({GDP}) >= 2", f"rise({U}) between 1 and 9"])
+    assert model.sample(200).evaluate(f"drawdown({GDP})").min() > 2
+    assert paths.adjusted.evaluate(f"drawdown({GDP})").min() >= 2
+    assert any("seasons count towards rise" in note for note in paths.notes)
+
+
 def test_a_later_ragged_history_jumps_off_in_the_right_season_from_a_saved_model(tmp_path):
     table = with_seasons(ADJUSTED)
     fit(table[:"2003Q2"]).save(tmp_path / "model.safetensors")
