@@ -199,7 +199,7 @@ class Projection:
                     + (f", since {listed(rules)}" if rules else "")
                     + ". Correct it, or leave one of them free."
                 )
-        return float(misses[implied][misses[implied] > 1e-4 * self.usual[implied]].max(initial=0))
+        return float(misses[implied][misses[implied] > 1e-6 + 1e-4 * self.usual[implied]].max(initial=0))
 
     def unreachable(self, targets: Sequence[Condition] = ()) -> StresskitError:
         wanted = listed(map(str, targets or [self.rows[row] for row in self.held]), 3)

@@ -174,7 +174,12 @@ class Demands:
             spans = [self._span(period) for period in values.index]
             # The last first, so that a refusal names the horizon that the whole table needs.
             for text in reversed(spans):
-                self.template.origin.steps(text, len(self.cells))
+                if self.template.origin.steps(text, len(self.cells), may_be_past=True).stop <= 0:
+                    raise StresskitError(
+                        f"The given table's {text} is outside the horizon, which starts in "
+                        f"{self.template.periods[0]}. Drop that row, or mark it 'Actual' in a 'Scenario' "
+                        "column."
+                    )
             for text, value in zip(spans, values, strict=True):
                 self.add_target(Condition.equal(f"{quantity} in {text}", float(value)))
 

@@ -64,3 +64,16 @@ def test_a_fiscal_year_is_the_quarters_that_it_covers(model):
 def test_a_table_past_the_horizon_is_told_the_horizon_that_it_needs(model):
     with pytest.raises(StresskitError, match="horizon of 52"):
         model.sample(10, given={f"deviation({HOUSES})": {2010: -1, 2015: -2, 2020: -3}})
+
+
+def test_yearly_differences_for_decades_are_not_taken_for_history(model, tmp_path):
+    long = stresskit.make_generator("ar", horizon=80, random_state=0).fit(model.history_[[U]])
+    table = pd.DataFrame({f"deviation({U})": np.arange(20) / 10}, pd.RangeIndex(2008, 2028, name="Year"))
+    table.to_csv(tmp_path / "climate.csv")
+    for given in (table, stresskit.read_scenario(tmp_path / "climate.csv")):
+        np.testing.assert_allclose(long.sample(5, given=given).evaluate(f"deviation({U}) in 2027"), 1.9)
+
+
+def test_a_base_year_is_told_its_way_out(model):
+    with pytest.raises(StresskitError, match=r"2007 is outside the horizon.*'Actual'"):
+        model.sample(10, given={U: {2007: 4.6, 2008: 6}})

@@ -143,7 +143,9 @@ def _anchored(
     shared = [_shared_rows(part.path, other.path) for other in others if other.label != part.label]
     if rows := min((n for n in shared if _FEWEST_SHARED_ROWS <= n < len(index)), default=0):
         return part.cut_after(index[rows - 1])
-    if index[-1].year - index[0].year > _LONGEST_SCENARIO_YEARS:
+    # Differences from a baseline have no history, and a DataFrame is checked against the model's horizon.
+    may_hold_history = part.table.file and not any(str(name).startswith("deviation(") for name in part.path)
+    if may_hold_history and index[-1].year - index[0].year > _LONGEST_SCENARIO_YEARS:
         raise StresskitError(
             f"{part.table.place} runs from {index[0]} to {index[-1]}, and does not say where history ends. "
             "Add a row that says 'Projections' above the first projected period, or set `start` to it."
