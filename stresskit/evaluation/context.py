@@ -128,7 +128,8 @@ class Context:
     def material(self) -> list[str]:
         """The variables whose faults decide a verdict."""
         if self._material is None:
-            return [variable.name for variable in self.fitted(self.subject).structure_.core_variables]
+            (fitted,) = self.fit_all([Fit(self.subject)])
+            return self.scales().names if isinstance(fitted, Exception) else fitted.core_
         return list(self._material)
 
     def unfitted(self, name: str) -> Generator:
