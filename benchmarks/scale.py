@@ -68,7 +68,9 @@ def megabytes(work: Callable[[], object]) -> float:
 
 def measured(periods: int, variables: int, paths: int, horizon: int, frequency: str) -> dict[str, float]:
     history = simulated_history(periods, variables, frequency)
-    generator = stresskit.make_generator("cvae", horizon=horizon, random_state=0).fit(history)
+    units = {"Real GDP growth": {"annualised": True, "point": 1}}
+    generator = stresskit.make_generator("cvae", horizon=horizon, variables=units, random_state=0)
+    generator.fit(history)
     one = generator.sample(1)
     given = pd.DataFrame(one.values[0], one.periods, one.variables).iloc[:, [0, 2, 3, 4]]
     work = {

@@ -1,6 +1,6 @@
 """Every satellite's fitted equation, as arrays.
 
-satellite[t] = Σ effects · parts of the drivers' signals[t] + drift · t + gap[t]
+satellite[t] = Σ effects · parts of the drivers' signals[t] + trend[t] + gap[t]
 """
 
 from collections import defaultdict
@@ -18,7 +18,16 @@ from stresskit.generators.satellites.gaps import check_overlap, completed, fit_g
 from stresskit.generators.satellites.plan import Plan
 from stresskit.generators.satellites.pooling import recency, weighted_mean
 from stresskit.generators.satellites.response import estimated_response, fixed_response
-from stresskit.generators.satellites.signals import PARTS, Pace, Signal, bridged, decay, in_points, parts
+from stresskit.generators.satellites.signals import (
+    PARTS,
+    Pace,
+    Signal,
+    bridged,
+    decay,
+    in_points,
+    parts,
+    trend,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +40,7 @@ class Equations:
     spreads: Floats
     priors: Floats
     drift: Floats
+    lasting_drift: Floats
     drift_spread: Floats
     memory: Floats
     """The weight of a period in the usual gap, relative to the one after."""
@@ -73,7 +83,9 @@ def fit_equations(
         "signals": np.full((count, width), -1),
         "effects": np.zeros((count, width, PARTS)),
         **{key: np.zeros((count, width)) for key in ("spreads", "priors")},
-        **{key: np.zeros(count) for key in ("drift", "drift_spread", "memory", "volatility")},
+        **{
+            key: np.zeros(count) for key in ("drift", "lasting_drift", "drift_spread", "memory", "volatility")
+        },
         "dynamics": np.zeros((count, 3)),
         "pools": np.zeros(count, int),
     }
@@ -86,8 +98,13 @@ def fit_equations(
             least = _least_scales([names[row] for row in rows], own, columns, assumptions)
             response = estimated_response(own, series, terms, shape, is_copy, least, pace, assumptions)
         split = np.vstack([parts(bridged(each), pace) + 0 * each for each in series])
-        trend = np.outer(np.arange(len(own)), response.drift)
-        gaps = own - split.T @ response.effects.reshape(len(rows), -1).T - trend
+        explained, lasting = split.T @ response.effects.reshape(len(rows), -1).T, response.drift
+        if shape == "trending" and not weights:
+            # A region or a twin keeps pace with what it copies in the end. Any other keeps its own pace.
+            copied = [each[:, None] for each, t in zip(series, terms, strict=True) if t.is_counterpart]
+            leader = copied[0] if is_copy and len(copied) == 1 else own
+            lasting = _lasting_drift(leader - explained, response.drift, year, assumptions)
+        gaps = own - explained - trend(response.drift, lasting, len(own), 0, pace)
         check_overlap(gaps, [names[row] for row in rows])
         memory = decay(assumptions[f"satellites.half_lives.{'curve' if weights else 'usual'}_gap"], year)
         gap = fit_gaps(gaps, weighted_mean(gaps, recency(len(own), memory)), shape, pace, assumptions)
@@ -96,6 +113,7 @@ def fit_equations(
             fitted[key][rows, : len(terms)] = getattr(response, key)
         fitted["signals"][rows, : len(terms)] = [signals[term.signal] for term in terms]
         fitted["drift"][rows], fitted["drift_spread"][rows] = response.drift, response.drift_spread
+        fitted["lasting_drift"][rows] = lasting
         fitted["dynamics"][rows], fitted["volatility"][rows] = gap.dynamics, gap.volatility
         fitted["memory"][rows], fitted["pools"][rows] = memory, pool
     return list(signals), Equations(
@@ -104,6 +122,12 @@ def fit_equations(
         observations=(~np.isnan(values)).sum(axis=0),
         ranges=np.column_stack([np.nanmin(values, axis=0), np.nanmax(values, axis=0)]),
     )
+
+
+def _lasting_drift(unexplained: Floats, recent: Floats, year: int, assumptions: Assumptions) -> Floats:
+    """Its mean step over the long run's years, with the `recent` drift for those that the history lacks."""
+    count = round(assumptions["long_run.history_years"] * year)
+    return np.asarray(recent + np.nansum(np.diff(unexplained, axis=0)[-count:] - recent, axis=0) / count)
 
 
 def _least_scales(names: Sequence[str], points: Floats, columns: Columns, assumptions: Assumptions) -> Floats:

@@ -29,10 +29,11 @@ class Pace:
     slow: float
     recent: float
     momentum: float
+    drift: float
 
     @classmethod
     def of(cls, periods_per_year: int, assumptions: Assumptions) -> Self:
-        names = ("quick_response", "slow_response", "recent_growth", "momentum")
+        names = ("quick_response", "slow_response", "recent_growth", "momentum", "drift")
         years = (assumptions[f"satellites.half_lives.{name}"] for name in names)
         return cls(periods_per_year, *(decay(each, periods_per_year) for each in years))
 
@@ -58,6 +59,13 @@ def parts(series: Floats, pace: Pace) -> Floats:
     """`(PARTS, T, ...)`, which add up to the series."""
     quick, slow = smoothed(series, pace.quick), smoothed(series, pace.slow)
     return np.stack([series - quick, quick - slow, slow])
+
+
+def trend(recent: Floats, lasting: Floats, count: int, horizon: int, pace: Pace) -> Floats:
+    """`(count + horizon, S)`. The drift is `recent` at the jump-off, and `lasting` long before and after."""
+    half_lives = np.arange(1 - count, horizon + 1) * np.log2(pace.drift)
+    left = 0.5 ** (half_lives**2)  # A bell, since the years around the jump-off are what `recent` measured.
+    return np.asarray((lasting + np.outer(left, recent - lasting)).cumsum(axis=0))
 
 
 def smoothed(series: Floats, left: float) -> Floats:

@@ -22,6 +22,7 @@ from stresskit.generators.satellites.signals import (
     from_points,
     in_points,
     parts,
+    trend,
 )
 
 
@@ -128,7 +129,9 @@ class System:
                 start = each.sum(axis=0) if self.signals[i].form == "level" else each[-1]
                 moves[i] = each.sum(axis=0)[count:] - start[count - 1]
             explained = (weights @ (split + 0 * sources[:, None]).reshape(PARTS * len(used), -1)).T
-            explained += np.outer(np.arange(len(points)), equations.drift[rows])
+            explained += trend(
+                equations.drift[rows], equations.lasting_drift[rows], count, horizon, self.pace
+            )
             own = points[:, self.places[rows]]
             gaps = own - explained
             check_overlap(gaps, [self.names[row] for row in rows])

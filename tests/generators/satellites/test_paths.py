@@ -146,6 +146,15 @@ def test_thirty_years_stay_near_the_nation(fit, nation, regions):
     np.testing.assert_allclose(last["Flat"], 1, atol=1e-4)
 
 
+def test_a_region_that_has_boomed_grows_as_the_nation_does_in_the_end(fit, nation, wander):
+    boom = 0.005 * np.arange(len(nation)) + wander(0.002)
+    table = nation.assign(**{"Coast house price index": nation["House price index"] * np.exp(boom)})
+    paths = fit(table, horizon=120).sample(400).columns
+    lead = np.diff(np.log(paths["Coast house price index"] / paths["House price index"])).mean(axis=0)
+    assert lead[:8].mean() > 0.003
+    assert abs(lead[-20:].mean()) < 0.001
+
+
 def test_regions_follow_a_shock(regional):
     effect = regional.sample(200, shocks={"demand": -2}).values - regional.sample(200).values
     by_name = dict(zip(regional.history_, effect[:, 5].mean(axis=0), strict=True))
