@@ -18,6 +18,7 @@ from stresskit.expressions.origin import Origin
 from stresskit.expressions.syntax import SUMMARIES, Name, Within, quoted
 from stresskit.generators.base import Generator
 from stresskit.generators.paths import Paths, average_of
+from stresskit.generators.satellites.plan import TIED
 from stresskit.scenarios.settings import Overlay
 from stresskit.scenarios.stated import Stated, steps_of
 
@@ -76,8 +77,20 @@ class Adjustment:
         self._spread = found.std(axis=0).clip(1e-9)
         levels = self.coordinates.link(forecast.values).reshape(len(forecast), -1)
         standard = (found - found.mean(axis=0)) / self._spread
-        gain = np.linalg.pinv(standard, rcond=_INDEPENDENT) @ levels / self._spread[:, None]
-        self._gain = gain.reshape(-1, *forecast.values.shape[1:])
+        reads = [set(each.variables(origin.names)) for each in (*adjusted, *kept)]
+        sources = [identities.behind(names) - identities.derived for names in reads]
+        followers = generator.satellites_[~generator.satellites_["reason"].isin(TIED)]
+        is_apart = np.array([names <= set(followers["satellite"]) for names in sources])
+        rows = np.repeat(is_apart, np.diff(self._rows))
+        self._gain = np.zeros((len(rows), *forecast.values.shape[1:]))
+        for group in filter(np.any, (rows, ~rows)):
+            gain = np.linalg.pinv(standard[:, group], rcond=_INDEPENDENT) @ levels / self._spread[group, None]
+            self._gain[group] = gain.reshape(-1, *forecast.values.shape[1:])
+        # A satellite never feeds back, so its overlay moves only it and those that follow it.
+        moved = {name for names, apart in zip(sources, is_apart, strict=True) if apart for name in names}
+        while more := set(followers.loc[followers["driver"].isin(moved), "satellite"]) - moved:
+            moved |= more
+        self._gain[rows] *= np.isin(origin.names, list(moved))
 
     def __call__(self, paths: Paths) -> Paths:
         if paths.variables != self.forecast.variables:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 from stresskit.scenarios.design import run_design
 from tests.scenarios.support import GROWTH, UNEMPLOYMENT, column
@@ -76,3 +77,19 @@ def test_an_overlay_that_undoes_the_scenario_is_a_finding(overlay):
     assert overlay(shifts={"2009Q1": 0.1}).findings == []
     [finding] = overlay(shifts={"2009Q1": 4}).findings
     assert "the rule for adverse" in finding.evidence
+
+
+def test_an_overlay_on_a_satellite_leaves_the_economy_alone(generator):
+    history = generator.history_.copy()
+    history["Texas"] = history[UNEMPLOYMENT] + np.random.default_rng(0).normal(0, 0.3, len(history))
+    model = clone(generator).set_params(variables={"Texas": {"follows": [UNEMPLOYMENT]}}).fit(history)
+
+    def moved(*names):
+        stated = {"scenario": "adverse", "shifts": {"2009": 0.5}, "reason": "-", "owner": "-"}
+        overlays = [stated | {"variable": name} for name in names]
+        return effect(run_design({"overlays": overlays}, model, n=300, scenarios=["adverse"]))[0]
+
+    alone, both = moved("Texas"), moved("Texas", UNEMPLOYMENT)
+    assert alone[4:, -1].mean() == pytest.approx(0.5) == both[4:, -1].mean()
+    np.testing.assert_allclose(alone[:, :-1], 0, atol=1e-9)
+    np.testing.assert_allclose(both[:, :-1], moved(UNEMPLOYMENT)[:, :-1], atol=1e-6)
