@@ -119,7 +119,7 @@ def _is_whole(scenario: Scenario) -> bool:
 
 def by_frequency(cells: Mapping[str, Any]) -> Iterator[pd.DataFrame]:
     """Variable -> period -> value, as one table of its years, one of its quarters and so on."""
-    tables: dict[str, dict[str, dict[pd.Period, float]]] = {}
+    tables: dict[str, dict[str, dict[pd.Period, Any]]] = {}
     for name, values in cells.items():
         if not isinstance(values, Mapping | pd.Series):
             raise StresskitError(f"Give {name!r} by period, as in {{'2026Q1': 5.0, '2027': 6.5}}.")

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, Self
 
 import numpy as np
 
 from stresskit.arrays import Floats
 from stresskit.errors import StresskitError
+from stresskit.expressions.evaluation import point_of
 from stresskit.expressions.expression import Expression
 from stresskit.expressions.origin import Origin
 from stresskit.expressions.syntax import NUMBER
@@ -52,12 +53,15 @@ class Condition:
         They are the same for an equality or a soft target.
     spread : float
         The standard deviation of a soft target, or 0.
+    in_percent : bool
+        Whether the numbers had a percent sign, so that 8% is 0.08 of a variable in fractions.
     """
 
     quantity: Expression
     at_least: float = -np.inf
     at_most: float = np.inf
     spread: float = 0.0
+    in_percent: bool = field(default=False, compare=False)
 
     @classmethod
     def parse_text(cls, text: str) -> Self:
@@ -85,11 +89,17 @@ class Condition:
         high = number("high", "most", "target", otherwise=np.inf)
         if low > high:
             raise StresskitError(f"In the condition {text!r}, the lower end must come first.")
-        return cls(Expression(found["quantity"]), low, high, number("spread", otherwise=0.0))
+        in_percent = "%" in found.string[found.end("quantity") :] or bool(ends and text.endswith("%"))
+        return cls(Expression(found["quantity"]), low, high, number("spread", otherwise=0.0), in_percent)
 
     @classmethod
     def equal(cls, quantity: str, target: float) -> Self:
         return cls(Expression(quantity), target, target)
+
+    def in_units_of(self, origin: Origin) -> Self:
+        """With numbers that had a percent sign in the quantity's own units."""
+        point = point_of(self.quantity.tree(origin.names), origin) if self.in_percent else 1
+        return type(self)(self.quantity, self.at_least * point, self.at_most * point, self.spread * point)
 
     @property
     def is_target(self) -> bool:
@@ -119,6 +129,8 @@ class Condition:
 
         A soft target counts as met within three standard deviations.
         """
+        if self.in_percent:
+            return self.in_units_of(paths.origin).shortfall(paths)
         found = self.measure(paths)
         slack = max(3 * self.spread, _EXACT * max(1, abs(self.at_least))) if self.is_target else 0
         distance = np.abs(found - found.clip(self.at_least - slack, self.at_most + slack))

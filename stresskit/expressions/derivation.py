@@ -149,6 +149,8 @@ class _Chooser:
                 formula = next(
                     each.formula for each in identities.members if each.outputs == (variable.name,)
                 )
+                if self._only_looks_like_growth(variable, formula):
+                    changes |= {"kind": "level", "year_on_year": False}
                 if variable.logged and not self._stays_positive(formula):
                     changes["transform"] = "difference" if variable.differenced else "none"
             return variable.model_copy(update=changes)
@@ -157,6 +159,18 @@ class _Chooser:
 
     def _may_be_growth(self, variable: Variable) -> bool:
         return len(Expression(str(variable.formula)).variables(list(self.variables))) == 1
+
+    def _only_looks_like_growth(self, variable: Variable, formula: str) -> bool:
+        """A real rate or a spread may move as a growth rate does, but its year is its mean."""
+        if (
+            variable.kind != "growth_rate"
+            or variable.category
+            or _setting(self.overrides, variable.name, "kind")
+        ):
+            return False
+        expression, names = Expression(formula), list(self.variables)
+        kinds = {self.variables[name].kind for name in expression.variables(names)}
+        return kinds != {"growth_rate"} and expression.functions(names) <= {"+", "-", "*", "/"}
 
     def _stays_positive(self, formula: str) -> bool:
         expression, names = Expression(formula), list(self.variables)

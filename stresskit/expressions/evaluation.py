@@ -12,7 +12,7 @@ from stresskit.data.growth import level_behind, log_change
 from stresskit.data.variables import Variable
 from stresskit.errors import StresskitError
 from stresskit.expressions.origin import Origin
-from stresskit.expressions.syntax import SUMMARIES, Call, Name, Node, Within
+from stresskit.expressions.syntax import SUMMARIES, Call, Name, Node, Within, nodes
 
 _ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
     "+": operator.add,
@@ -21,6 +21,14 @@ _ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
     "/": operator.truediv,
     "**": operator.pow,
 }
+_IN_OWN_UNITS = {"+", "-", "value", "change", "lag", "mean", "sum", "peak", "trough", "rise", "fall"}
+
+
+def point_of(tree: Node, origin: Origin) -> float:
+    """One percentage point in a quantity's units, such as 0.01 for a spread between fractions."""
+    points = {origin.variable(node.variable).point for node in nodes(tree) if isinstance(node, Name)}
+    functions = {node.function for node in nodes(tree) if isinstance(node, Call)}
+    return points.pop() if len(points) == 1 and functions <= _IN_OWN_UNITS else 1.0
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class _Term:
     dated: bool = True
     """Whether there is a column for every period of the timeline."""
     variable: Variable | None = None
-    """The variable, as long as nothing has been done to it."""
+    """The variable, as long as nothing has been done to it but to add another growth rate."""
     is_amount: bool = False
     """Whether a deviation is in percent, as for output or a price, and not in points."""
 
@@ -152,10 +160,8 @@ class Timeline:
         future = _ahead(steps)
         values, start = series[:, self._slice(future)], series[:, self.reach - 1]
         if relative and start[0] <= 0:
-            raise StresskitError(
-                f"{getattr(subject, 'variable', 'The series')!r} jumps off from {start[0]:g}, so it has no "
-                "percent change."
-            )
+            name = repr(subject.variable) if isinstance(subject, Name) else "The series"
+            raise StresskitError(f"{name} jumps off from {start[0]:g}, so it has no percent change.")
         if function == "drawdown":
             values = series[:, self._slice(range(future.start - 1, future.stop))]
             return np.asarray(-_percent(values, np.maximum.accumulate(values, axis=1)).min(axis=1))
@@ -174,7 +180,7 @@ class Timeline:
         own, median = term.values, medians[subject, self.reach]
         if steps is not None:
             own, median = self._mean(own, steps), self._mean(median, steps)
-        point = term.variable.point if term.variable else 1
+        point = point_of(subject, self.origin)
         return _Term(_percent(own, median) if term.is_amount else (own - median) / point, steps is None)
 
     @cached_property
@@ -201,7 +207,17 @@ def _combined(symbol: str, left: _Term, right: _Term) -> _Term:
         raise StresskitError(f"The two sides of {symbol} cover different periods. Give both the same span.")
     is_amount = left.is_amount and right.is_amount if symbol == "+" else left.is_amount or right.is_amount
     values = _ARITHMETIC[symbol](left.values, right.values)
-    return _Term(values, left.dated or right.dated, is_amount=is_amount and symbol != "-")
+    rate = _summed_rate(left.variable, right.variable) if symbol in "+-" else None
+    return _Term(values, left.dated or right.dated, rate, is_amount and symbol != "-")
+
+
+def _summed_rate(left: Variable | None, right: Variable | None) -> Variable | None:
+    """Real growth plus inflation is a growth rate again, if both are stated alike and on the period."""
+    if left is None or right is None:
+        return None
+    stated = {(v.kind, v.year_on_year, v.point, v.annualised) for v in (left, right)}
+    is_rate = stated == {("growth_rate", False, left.point, left.annualised)}
+    return left.model_copy(update={"growth_of": None}) if is_rate else None
 
 
 def _percent(value: Floats, base: Floats) -> Floats:

@@ -19,7 +19,9 @@ from stresskit.data.variables import Variable
 from stresskit.data.vintage import align, as_scenario, by_frequency, checked_averages
 from stresskit.errors import StresskitError
 from stresskit.expressions.conditions import Condition
+from stresskit.expressions.evaluation import point_of
 from stresskit.expressions.expression import Expression
+from stresskit.expressions.origin import Origin
 from stresskit.expressions.syntax import FUNCTIONS, SUMMARIES, Call, Name, Within, quoted
 from stresskit.generators.paths import Paths, average_of
 from stresskit.generators.satellites.prescribed import is_prescribed, on_periods
@@ -52,7 +54,7 @@ class Demands:
             scenario = as_scenario(table, history).named_as(origin.names)
             scenario = self._without_prescribed(scenario)
             formulas = [name for name in scenario.path.columns if self._is_expression(name)]
-            scenario = self._with_growth_in_percent(scenario, formulas)
+            scenario = self._with_rates_in_units(scenario, formulas)
             expressions = scenario.path[formulas]
             plain = replace(scenario, path=scenario.path.drop(columns=formulas))
             per_row = origin.periods_per_year / periods_per_year(scenario.path.index)
@@ -119,19 +121,14 @@ class Demands:
         self.prescribed = table.combine_first(self.prescribed) if self.prescribed.size else table
         return replace(scenario, path=scenario.path.drop(columns=names))
 
-    def _with_growth_in_percent(self, scenario: Scenario, formulas: Sequence[str]) -> Scenario:
-        """A column such as `growth(House prices)` has its units checked as a variable's are."""
+    def _with_rates_in_units(self, scenario: Scenario, formulas: Sequence[str]) -> Scenario:
+        """A column that is a growth rate or a spread has its units checked as a variable's are."""
         history, origin = self.template.history, self.template.origin
-        rates = {
-            text: Expression(text).over(history, origin.variables)
-            for text in formulas
-            if getattr(Expression(text).tree(origin.names), "function", "") in ("growth", "annualised", "yoy")
-            and Expression(text).is_formula(origin.names)
-        }
+        rates = [rate for text in formulas if (rate := _as_rate(Expression(text), origin))]
         if not rates:
             return scenario
-        more = [Variable(name=text, kind="growth_rate", transform="none") for text in rates]
-        scenario, notes = in_same_units(scenario, history.assign(**rates), [*origin.variables, *more])
+        past = {rate.name: Expression(rate.name).over(history, origin.variables) for rate in rates}
+        scenario, notes = in_same_units(scenario, history.assign(**past), [*origin.variables, *rates])
         self.template.notes.extend(notes)
         return scenario
 
@@ -189,6 +186,18 @@ class Demands:
             return str(row)
         unit = self.template.periods.freqstr
         return f"{row.asfreq(unit, 'start')}:{row.asfreq(unit, 'end')}"
+
+
+def _as_rate(column: Expression, origin: Origin) -> Variable | None:
+    tree, names = column.tree(origin.names), origin.names
+    if getattr(tree, "function", "") in ("growth", "annualised", "yoy") and column.is_formula(names):
+        return Variable(name=column.text, kind="growth_rate", transform="none")
+    kinds = {origin.variable(name).kind for name in column.variables(names)}
+    if column.functions(names) <= {"+", "-"} and kinds <= {"growth_rate", "interest_rate"}:
+        return Variable(
+            name=column.text, kind="interest_rate", transform="none", point=point_of(tree, origin)
+        )
+    return None
 
 
 def _joined(deviations: "pd.Series[float]", first: pd.Period) -> "pd.Series[float]":

@@ -107,7 +107,7 @@ class Request:
         self.template = replace(self.template, prescribed=demands.prescribed)
         for place, condition in enumerate([*conditions, *self.offer.ruled]):
             if isinstance(condition, Condition) and condition.is_target:
-                demands.add_target(condition)
+                demands.add_target(condition.in_units_of(self.origin))
             elif story is not None and not story.moves_given and place < len(conditions):
                 outcomes.append(condition)
             else:

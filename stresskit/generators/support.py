@@ -90,7 +90,7 @@ def _meets(
     values = history.to_numpy()
     origin = Origin(labeller.variables, values[: row + 1], history.index[row + 1])
     columns = origin.columns(values[None, row + 1 : row + 1 + horizon])
-    found = ((each, each.quantity.evaluate(origin, columns)) for each in conditions)
+    found = ((each.in_units_of(origin), each.quantity.evaluate(origin, columns)) for each in conditions)
     return all(((each.at_least <= value) & (value <= each.at_most)).all() for each, value in found)
 
 

@@ -105,7 +105,7 @@ def check_table(checks: Mapping[str, Sequence[str]], paths: Mapping[str, Paths])
             raise unknown_name("scenario in [design.checks]:", name, paths)
         for text in texts:
             try:
-                condition = Condition.parse_text(text)
+                condition = Condition.parse_text(text).in_units_of(paths[name].origin)
                 found: Floats = condition.measure(paths[name])[0]
             except StresskitError as error:
                 raise StresskitError(f"In the checks of {name!r}: {error}") from None

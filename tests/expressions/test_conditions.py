@@ -121,3 +121,18 @@ def test_an_expression_defines_a_label(history):
 )
 def test_a_condition_means_what_it_says(model, condition, holds):
     assert holds(model.sample(300, conditions=[condition]).columns).all()
+
+
+def test_percent_signs_and_points_hold_for_a_table_in_fractions(history):
+    model, spread = stresskit.make_generator("var", random_state=0).fit(history / 100), f"{BILL} - {CPI}"
+    asked = [f"peak({U}) <= 6%", f"{BILL} in 2008Q4 == 3%", f"growth({GDP}) in 2009 == 2%"]
+    paths = model.sample(50, conditions=[*asked, f"deviation({spread}) in 2010 == 1"])
+    assert paths.columns[U].max() <= 0.06
+    np.testing.assert_allclose(paths.columns[BILL][:, 3], 0.03)
+    np.testing.assert_allclose(paths.evaluate(f"growth({GDP}) in 2009"), 2)
+    assert paths.evaluate(f"mean({spread}) in 2010").max() < 0.05
+
+
+def test_a_spread_formatted_in_percent_is_converted_with_the_rest(model):
+    paths = model.sample(10, given={U: {2008: 0.06}, f"{BILL} - {CPI}": {2008: -0.015}})
+    np.testing.assert_allclose(paths.evaluate(f"mean({BILL} - {CPI}) in 2008"), -1.5)

@@ -52,6 +52,12 @@ def test_a_quantity_is_what_its_name_says(paths, whole, text, expected):
     np.testing.assert_allclose(paths.evaluate(text)[0], expected(whole), rtol=1e-9, atol=1e-9)
 
 
+def test_a_sum_of_growth_rates_implies_a_level(paths, whole):
+    nominal = ((1 + (whole[GDP] + whole[CPI])["2000":] / 100) ** 0.25).cumprod()
+    expected = percent(nominal["2009"].mean(), nominal["2008"].mean())
+    assert paths.evaluate(f"growth({GDP} + {CPI}) in 2009")[0] == pytest.approx(expected)
+
+
 def test_a_year_that_has_begun_counts_its_past_quarters(history):
     paths = stresskit.make_generator("ar", random_state=0).fit(history.loc[:"2007Q2"]).sample(3)
     expected = (history.loc["2007Q1":"2007Q2", U].sum() + paths.columns[U][:, :2].sum(axis=1)) / 4

@@ -110,3 +110,8 @@ def test_a_rounded_unemployment_rate_settles_the_head_count(history, years):
     jobless = force * history[U] / 100
     table = history[[U]].assign(**{"Labour force": force, "Unemployed": jobless, "Employed": force - jobless})
     assert understand(table.iloc[-4 * years :].round(1)).identities.derived == {"Unemployed", "Employed"}
+
+
+def test_a_years_figure_for_a_derived_spread_is_its_mean(history):
+    paths = fit(history.assign(X=history[BILL] - history[CPI] + 1)).sample(20, given={"X": {2010: 3.0}})
+    np.testing.assert_allclose(paths.evaluate("mean(X) in 2010"), 3)
