@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 MODULES = (
     "stresskit",
@@ -20,6 +20,16 @@ MODULES = (
 HEAD = """# API reference
 
 Built from the docstrings by `python docs/build_api.py`. Plugins import only these names."""
+_ALIASES = {
+    "hookimpl": "Marks a function that implements one of the [three hooks](plugins.md).",
+    "Arrays": "NumPy arrays by name.",
+    "Booleans": "A NumPy array of booleans.",
+    "Floats": "A NumPy array of floats.",
+    "Integers": "A NumPy array of integers.",
+    "Cell": "Text, a number, or None for a blank.",
+    "Numbers": "A list of floats, with None in the gaps.",
+    "Exhibit": "A `Table`, a `Chart` or a `HeatMap`.",
+}
 _SECTION = re.compile(r"^(\w+)\n-{3,}\n", re.MULTILINE)
 
 
@@ -35,7 +45,7 @@ def reference() -> str:
 
 
 def _entry(name: str, thing: Any) -> Iterator[str]:
-    if inspect.isfunction(thing):
+    if inspect.isfunction(inspect.unwrap(thing)):
         yield from (f"### `{name}{_parameters(thing)}`", _markdown(thing))
     elif inspect.isclass(thing):
         yield from (f"### `{name}`", _markdown(thing))
@@ -47,7 +57,14 @@ def _entry(name: str, thing: Any) -> Iterator[str]:
                 is_method = callable(member) or isinstance(member, classmethod)
                 yield f"**`.{key}{_parameters(function) * is_method}`** {_markdown(function)}"
     else:
-        yield f"### `{name}`"
+        yield from (f"### `{name}`", _ALIASES.get(name) or _value(thing))
+
+
+def _value(thing: Any) -> str:
+    if inspect.ismodule(thing):
+        return inspect.getdoc(thing) or ""
+    choices = get_args(thing) if get_origin(thing) is Literal else ()
+    return f"One of {', '.join(f'`{choice}`' for choice in choices)}." if choices else f"`{thing!r}`"
 
 
 def _parameters(function: Any) -> str:

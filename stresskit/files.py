@@ -142,6 +142,7 @@ def read_text(path: Path, encoding: str | None = None) -> str | None:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file's tables. Any fault in it is a `StresskitError` that names the file."""
     try:
         text = read_text(path) if path.stat().st_size <= MAX_FILE_BYTES else None
     except OSError as error:

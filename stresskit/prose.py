@@ -12,6 +12,7 @@ def listed(names: Iterable[str], limit: int = 5) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Such as "1 path" or "2,000 paths"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 

@@ -28,6 +28,8 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Outlier:
+    """One period in which a variable moved far more than it usually does."""
+
     variable: str
     period: pd.Period
     value: float

@@ -16,6 +16,8 @@ class Threshold(Data):
 
 
 class Finding(Data):
+    """What is wrong (`text`), how that is known (`evidence`), how much it matters and what to do."""
+
     severity: Literal["high", "medium", "low"]
     text: str
     evidence: str

@@ -23,6 +23,7 @@ def thinned(positions: Integers, most: int) -> Integers:
 
 
 def mean_of(values: Floats, axis: int | tuple[int, ...] | None = None) -> Floats:
+    """The mean of the values that are not NaN, and NaN without any."""
     known = ~np.isnan(values)
     return ratio(np.where(known, values, 0).sum(axis=axis, dtype=float), known.sum(axis=axis))
 

@@ -28,6 +28,8 @@ from stresskit.generators.satellites.prescribed import is_prescribed, on_periods
 from stresskit.notes import GivenNote
 from stresskit.prose import listed
 
+_LEAST_DEVIATION = 0.15
+
 GivenTable = pd.DataFrame | Scenario | Mapping[str, Mapping[Any, float]]
 """A mapping is variable or expression -> period -> value."""
 Given = GivenTable | Sequence[GivenTable]
@@ -167,6 +169,7 @@ class Demands:
         for column, quantity in quantities.items():
             values = table[column].dropna()
             if "deviation" in Expression(quantity).functions(self.template.origin.names):
+                self._refuse_fractions(column, values)
                 values = _joined(values, self.template.periods[0])
             spans = [self._span(period) for period in values.index]
             # The last first, so that a refusal names the horizon that the whole table needs.
@@ -179,6 +182,16 @@ class Demands:
                     )
             for text, value in zip(spans, values, strict=True):
                 self.add_target(Condition.equal(f"{quantity} in {text}", float(value)))
+
+    def _refuse_fractions(self, column: str, deviations: "pd.Series[float]") -> None:
+        """A workbook that shows -4% holds -0.04, and a deviation has no history to tell its unit by."""
+        is_bare = getattr(Expression(column).tree(self.template.origin.names), "function", "") == "deviation"
+        if is_bare and np.count_nonzero(deviations) > 1 and deviations.abs().max() < _LEAST_DEVIATION:
+            raise StresskitError(
+                f"{column!r} is never more than {deviations.abs().max():.2g} from zero. Is that a fraction, "
+                f"as in a workbook that is formatted in percent? If so, name the column '{column} / 100'. If "
+                f"it is in percent or points, name it '{column} * 1'."
+            )
 
     def _span(self, row: pd.Period) -> str:
         """A fiscal year or quarter is the model's periods that it covers."""

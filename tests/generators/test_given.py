@@ -77,3 +77,11 @@ def test_yearly_differences_for_decades_are_not_taken_for_history(model, tmp_pat
 def test_a_base_year_is_told_its_way_out(model):
     with pytest.raises(StresskitError, match=r"2007 is outside the horizon.*'Actual'"):
         model.sample(10, given={U: {2007: 4.6, 2008: 6}})
+
+
+def test_deviations_that_may_be_fractions_are_asked_about(model):
+    table = pd.DataFrame({f"deviation({HOUSES})": [-0.02, -0.05, -0.08]}, YEARS)
+    with pytest.raises(StresskitError, match="/ 100"):
+        model.sample(20, given=table)
+    paths = model.sample(20, given=table.add_suffix(" / 100"))
+    np.testing.assert_allclose(paths.evaluate(f"deviation({HOUSES}) in 2010"), -8)

@@ -51,6 +51,8 @@ class Column:
 
 @dataclass(frozen=True)
 class Grid:
+    """A table, or a part of one that fits a page, with its cells as text."""
+
     columns: list[Column]
     rows: list[list[Entry]]
 
