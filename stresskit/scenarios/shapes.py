@@ -17,13 +17,15 @@ _GOOD_WHEN_LOW = ("unemployment", "credit_spread", "volatility")
 # Of a steady pace, which a downturn must keep from its first quarter on.
 _PACE = 0.7
 _PHASED_FROM = 0.6
+# Of the extra unemployment that is usual at its rank.
+_LEAST_RISE = 0.7
 
 
 def downside(generator: Generator, central: Paths, peers: Paths) -> Demand:
     """The timing of a downturn. It is a recession if most of its `peers` in rank hold one, at any date."""
     labeller, assumed = generator.labeller_, generator.assumptions_
     central_rise, central_fall = rise_and_fall(labeller, central)
-    falls = rise_and_fall(labeller, peers)[1]
+    rises, falls = rise_and_fall(labeller, peers)
     depth = _usual_drawdown(falls) - _usual_drawdown(central_fall)
     per_year, last = labeller.periods_per_year, central_rise.shape[1] - 1
 
@@ -47,11 +49,12 @@ def downside(generator: Generator, central: Paths, peers: Paths) -> Demand:
 
     def margins(paths: Paths) -> Floats:
         rise, fall = rise_and_fall(labeller, paths)
-        found = []
+        # The rank is a sum, so a deep recession would otherwise be paid for with low unemployment.
+        found = [(rise - central_rise).mean(axis=1) - _LEAST_RISE * (rises - central_rise).mean()]
         for gap, top in ((fall - central_fall, turn), (rise - central_rise, worst)):
             found += [gap[:, t] - _PACE * (t + 1) / (top + 1) * gap[:, worst] for t in quarters]
             if last >= worst + per_year:
-                found.append(left * gap[:, worst] - gap[:, last])
+                found += [left * gap[:, worst] - gap[:, last], gap[:, last] - left / 2 * gap[:, worst]]
         if share:
             steps = np.diff(fall[:, falling], axis=1, prepend=0)
             found += [*(np.column_stack([steps, fall[:, falling[-1] : worst + 1].max(axis=1)]) - least).T]

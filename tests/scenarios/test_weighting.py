@@ -96,6 +96,15 @@ def test_a_downside_starts_now_and_recovers_and_only_a_deep_one_is_a_recession(m
     assert (column(found["downside"], GROWTH) > 0).all()
 
 
+@pytest.mark.parametrize("end", ["1997Q4", "2003Q4"])
+def test_a_downside_never_has_less_unemployment_than_the_central_path(generator, end):
+    model = stresskit.make_generator("ar", random_state=0).fit(generator.history_.loc[:end])
+    found = weighted_scenarios(model, model.sample(4000), percentiles=[10, 50, 90]).scenarios
+    gap = (column(found["downside"]) - column(found["central"]))[0]
+    assert gap.min() > 0
+    assert gap[-1] > 0.25 * gap[6]
+
+
 def test_an_upside_stays_within_the_record(model, paths):
     record = model.history_[UNEMPLOYMENT].min()
     house = pd.DataFrame({UNEMPLOYMENT: record + 0.2}, paths.periods[4:])
