@@ -56,6 +56,22 @@ def unsettled(variable: Variable, value: float, per_year: int) -> float:
     return value * per_year if trends(variable) else float(np.exp(value / 100)) if variable.logged else value
 
 
+def _check_units(variable: Variable, history: Floats, per_year: int) -> None:
+    """Refuse 2 for a column of fractions, 0.02 for one of percent, and a level in place of its growth."""
+    value, point = variable.long_run, 1.0 if trends(variable) else variable.point
+    steps = pd.Series(settling(history[:, None], [variable])[:, 0]).dropna()
+    past = np.abs([unsettled(variable, step, per_year) for step in steps.rolling(per_year).mean().dropna()])
+    if value is None or not len(past) or not past.any():
+        return
+    is_large = abs(value) > 3 * past.max() + 5 * point
+    if is_large or (0 < abs(value) < min(point / 10, np.quantile(past, 0.1) / 4)):
+        unit = "its growth in percent a year" if trends(variable) and variable.logged else "in its own units"
+        raise BadSetting(
+            f"{variable.name!r} cannot settle on {value:g}. Its `long_run` is {unit}, and the history's is "
+            f"usually about {np.median(past):.2g}."
+        )
+
+
 def leaders(variables: Sequence[Variable], per_year: int) -> Floats:
     """`(variables with a long-run value, D)`: how far each column moves with each of those.
 
@@ -125,8 +141,11 @@ class LongRun(Layer):
     @classmethod
     def fit(cls, table: pd.DataFrame, variables: Sequence[Variable], assumptions: Assumptions) -> Self | None:
         per_year = periods_per_year(table.index)
-        if not [settled(variable, per_year) for variable in variables if variable.long_run is not None]:
+        if not (anchored := [variable for variable in variables if variable.long_run is not None]):
             return None
+        for variable in anchored:
+            settled(variable, per_year)
+            _check_units(variable, table[variable.name].to_numpy(float), per_year)
         years = [assumptions[f"long_run.{name}_years"] for name in ("supportable", "reversion", "trend")]
         if min(years) < 0 or not years[-1]:
             raise BadSetting("The years of long_run cannot be negative, and trend_years cannot be 0.")

@@ -59,6 +59,23 @@ def test_a_value_beyond_the_bounds_is_refused(generator):
         fit(generator.history_, variables={UNEMPLOYMENT: {"long_run": -1}})
 
 
+def test_a_value_in_other_units_is_refused(generator):
+    history = generator.history_
+    fractions = (history[[GROWTH, UNEMPLOYMENT, INFLATION, BILL]] / 100).assign(
+        Houses=np.exp(history[BILL].cumsum() / 500)
+    )
+    for table, name, value in [
+        (history, INFLATION, 0.02),
+        (fractions, INFLATION, 2),
+        (fractions, "Houses", 350),
+    ]:
+        with pytest.raises(StresskitError, match="usually about"):
+            fit(table, variables={name: {"long_run": value}})
+    fit(
+        fractions, variables={INFLATION: {"long_run": 0.02}, BILL: {"long_run": 0}, "Houses": {"long_run": 3}}
+    )
+
+
 def test_a_design_carries_every_scenario_to_thirty_years(generator, tmp_path):
     (tmp_path / "life.py").write_text("def loss(paths):\n    return paths.values[..., 0] * 0 + 1")
     model = fit(generator.history_, variables=ANCHORS)
