@@ -19,7 +19,7 @@ _CATEGORIES = ("short_rate", "equity", "property", "credit_spread", "lending_rat
 
 def key_variables(variables: Sequence[Variable], first: Sequence[str] = ()) -> list[str]:
     """As many as a chart can show: `first`, those with a role, one of each market, then the rest."""
-    variables = sorted(variables, key=lambda variable: bool(variable.follows))
+    variables = sorted(variables, key=lambda v: (bool(v.follows), v.category == "long_rate" and bool(v.base)))
     markets = [next((v.name for v in variables if v.category == each), "") for each in _CATEGORIES]
     names = [*first, *(v.name for v in variables if v.role), *markets, *(v.name for v in variables)]
     return list(dict.fromkeys(filter(None, names)))[:_MOST_KEY_VARIABLES]

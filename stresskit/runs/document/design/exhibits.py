@@ -63,7 +63,7 @@ def paths_chart(title: str, paths: Mapping[str, Paths], variables: Sequence[str]
     """Single paths, joined on to history."""
     first = next(iter(paths.values()))
     past, units = (
-        first.history.iloc[-min(len(first.periods), 15 * first.origin.periods_per_year) :],
+        first.history.iloc[-min(len(first.periods), 5 * first.origin.periods_per_year) :],
         first.units,
     )
     panels = []
