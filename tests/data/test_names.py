@@ -28,7 +28,7 @@ def cases(table):
         {
             "unemployment": "失業率|Taxa de desemprego|U3|Taux de chômage|İşsizlik oranı|Уровень безработицы|"
             "실업률|城镇调查失业率|Stopa bezrobocia|LRHUTTTTDEQ156S|"
-            "Unemployment rate ; Persons|Unemployed, % of total",
+            "TXUR|Unemployment rate ; Persons|Unemployed, % of total",
             "inflation": "Inflación|Teuerungsrate|消費者物価上昇率|Enflasyon|Inflacja|Πληθωρισμός|Lạm phát",
             "output": "BIP real|PIB|実質GDP|Реальный ВВП|国内生产总值|rgdp|"
             "GDP (constant 2015 US$)|NY.GDP.MKTP.KD",

@@ -8,11 +8,14 @@ from stresskit.data.presets import glossary
 
 # Letters that Unicode does not split into a plain letter and an accent.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "\u0131": "i", "đ": "d", "æ": "ae", "%": " percent "})
+# FRED's codes for a state's unemployment and house prices, such as TXUR and TXSTHPI.
+_STATE_CODE = re.compile(r"^([A-Z]{2})(?:ST(?=HPI))?(UR|HPI)$")
 
 
 def english_words(name: str) -> str:
     """Such as "real gdp yoy percent" for "realGDP_yoy (%)". Words that the glossary lacks are kept."""
     phrases, english = _glossary()
+    name = _STATE_CODE.sub(r"\1 \2", name)
     return " ".join(phrases.sub(lambda found: f" {english[found.lastindex or 0]} ", _split(name)).split())
 
 

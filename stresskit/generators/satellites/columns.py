@@ -24,7 +24,7 @@ _SHORT_YEARS = 12
 _BRANCHES = {
     "activity": {"income": "(disposable|household|personal) income|dpi"},
     "credit": {"private": "private", "household": "household debt"},
-    "property": {"commercial": r"commercial|\bcre"},
+    "property": {"commercial": r"commercial|\bcre|office|multifamily"},
     "lending_rate": {"mortgage": "mortgage", "prime": "prime", "corporate": r"corp|\b(bbb|baa|aaa)\b"},
     "commodity": {"oil": "oil|brent|wti"},
 }
@@ -34,8 +34,10 @@ _FILLER = frozenset({
 })  # fmt: skip
 _LOSSES = re.compile(
     r"\b(delinquen\w+|defaults?|arrears|npls?|non ?performing|charge ?offs?|write ?offs?|loss|losses|"
-    r"impairments?|provisions?|pd|lgd|insolvenc\w+|bankruptc\w+|foreclosures?|past due|dr\w+acbs)\b"
+    r"impairments?|provisions?|pd|lgd|insolvenc\w+|bankruptc\w+|foreclosures?|past due|dr\w+acbs|"
+    r"npes?|ncos?|ecl|dpd|stage [23]|cost of risk|bad (debts?|loans)|forbearance|(re)?possessions)\b"
 )
+_RECOVERIES = re.compile(r"\b(recovery|recoveries|cure)\b")
 _DIRECTIONS: dict[str | None, int] = {
     **dict.fromkeys(("activity", "property", "equity", "credit"), 1),
     **dict.fromkeys(("unemployment", "credit_spread", "volatility"), -1),
@@ -64,12 +66,17 @@ class Columns:
         count = np.count_nonzero(~np.isnan(self.values[name]))
         return bool(count < min(_SHORT_YEARS * self.periods_per_year, self._longest / 2))
 
+    def is_untried(self, name: str) -> bool:
+        """Whether its name tells its way in a slump, which a model would not learn from its few years."""
+        return self.is_short(name) and bool(self.direction(name)) and name not in self._published
+
     def is_foreign(self, name: str) -> bool:
         has_borders = self.home is not None and self.variables[name].category not in BORDERLESS
         return has_borders and self.meanings[name].economy not in (None, self.home)
 
     def is_loss(self, name: str) -> bool:
-        return bool(_LOSSES.search(self.meanings[name].words))
+        words = self.meanings[name].words
+        return bool(_LOSSES.search(words)) and not _RECOVERIES.search(words)
 
     def is_one_of_many(self, name: str) -> bool:
         """Whether it is one of a family, and nothing marks it as the economy's own."""
@@ -81,6 +88,8 @@ class Columns:
 
     def direction(self, name: str) -> int:
         """1 if it rises in a boom, -1 if it rises in a slump, and 0 if its name does not tell."""
+        if _RECOVERIES.search(self.meanings[name].words):
+            return 1
         return -1 if self.is_loss(name) else _DIRECTIONS.get(self.variables[name].category, 0)
 
     def slot(self, name: str) -> Slot | None:

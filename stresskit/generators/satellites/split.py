@@ -147,7 +147,9 @@ def _economy(
 ) -> Iterator[str]:
     """What a wide table keeps: the heads, the anchors of their curve, and nominal growth beside real."""
     kept = {
-        head for slot, head in heads.items() if slot not in _NOT_IN_THE_CORE and not columns.is_foreign(head)
+        head
+        for slot, head in heads.items()
+        if slot not in _NOT_IN_THE_CORE and not columns.is_foreign(head) and not columns.is_untried(head)
     }
     rates = [heads[slot] for slot in (("short_rate", ""), ("long_rate", "")) if slot in heads]
     if curve := next(

@@ -108,6 +108,17 @@ def test_a_loss_rises_in_a_slump_though_five_years_say_otherwise(fit, nation, wa
     assert slump.min() > 0
 
 
+def test_a_banks_own_five_years_go_the_way_that_their_names_tell(fit, nation, wander):
+    rising = ["CDS spread", "Stage 2 ratio", "Cost of risk", "NPE ratio", "90+ DPD"]
+    falling = ["Loan book", "Office prices", "Miami home values", "Construction output", "Loss recovery rate"]
+    own = pd.DataFrame({n: 3 + wander(0.05, i) for i, n in enumerate(rising + falling)}, nation.index)
+    generator = fit(nation.join(own[-20:]), assumptions={"satellites.widest_whole_table": 7})
+    assert generator.core_ == list(nation)
+    effect = stresskit.responses(generator, {"demand": [-4] * 8, "house_prices": [-10] * 8}).median.iloc[7]
+    assert (effect[rising] > 0).all()
+    assert (effect[falling] < 0).all()
+
+
 def test_given_values_come_back_exactly_and_without_a_jump(regional):
     prices = "Region 3 house price index"
     given = {
