@@ -14,7 +14,7 @@ import torch
 from stresskit import Generator, StresskitError
 from stresskit.api import BadSetting, Floats, listed
 from stresskit.api.generators import Description, LabelRule, LatentCodes, Pretrained, whole_number
-from stresskit.statespace import Dynamics, Start, Training
+from stresskit.statespace import Dynamics, Source, Start, StateSource, Training
 from stresskit_cvae.conditions import Conditions
 from stresskit_cvae.description import described, described_pretrained
 from stresskit_cvae.examples import Windows
@@ -33,7 +33,19 @@ from stresskit_cvae.storage import model_arrays, model_from
 from stresskit_cvae.train import CURVES
 
 # The pooled network has these at their defaults only.
-_LOCAL_OPTIONS = ("prior", "trend", "skip", "reconstruction", "correlation_weight", "backbone", "profiles")
+_LOCAL_OPTIONS = (
+    *("prior", "trend", "skip", "reconstruction", "backbone", "profiles"),
+    *(
+        "beta",
+        "schedule",
+        "cycles",
+        "ramp",
+        "free_bits",
+        "free_bits_on",
+        "correlation_weight",
+        "weight_prior",
+    ),
+)
 _LOCAL_EPOCHS, _LOCAL_RATE = 80, 0.02
 
 
@@ -45,7 +57,7 @@ class CVAE(Generator):
     """
 
     pretrained: bool | str | PathLike[str] = True
-    latent_dim: int = 4
+    latent_dim: int = 8
     hidden_dim: int = 16
     embedding_dim: int = 4
     prior: str = "learned"
@@ -85,7 +97,7 @@ class CVAE(Generator):
         return min(self.horizon_, -(-WINDOW * self.labeller_.periods_per_year // 4))
 
     def without_network(self) -> Mapping[str, Any]:
-        return {"pretrained": False} if self.pretrained else {}
+        return {"pretrained": False, "epochs": 0} if self.pretrained else {}
 
     def settings_from(self, folder: Path) -> Mapping[str, Any]:
         paths = self.input_paths()
@@ -174,6 +186,12 @@ class CVAE(Generator):
 
     def dynamics(self, hidden: Floats, start: Start, scenario: str | None) -> Dynamics:
         return self.model_.dynamics(hidden, start, scenario)
+
+    def _source(self, history: pd.DataFrame, start: Start, scenario: str | None) -> Source:
+        source = super()._source(history, start, scenario)
+        if isinstance(self.model_, PooledModel) and isinstance(source, StateSource):
+            return replace(source, cushions=self.model_.cushions(start))
+        return source
 
     def encode(self, history: Any, y: Any = None, *, context: Any = None) -> LatentCodes:
         with self._view(history, y, context) as view:
@@ -264,7 +282,6 @@ class ReferenceCVAE(CVAE):
     """The textbook design, which generates the stationary series directly and knows no jump-off."""
 
     pretrained: bool | str | PathLike[str] = False
-    latent_dim: int = 8
     hidden_dim: int = 32
     trend: bool = True
     skip: bool = False

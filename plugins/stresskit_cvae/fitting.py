@@ -27,7 +27,6 @@ from stresskit_cvae.pooled.network import PooledNetwork
 from stresskit_cvae.pooled.weights import Vintage, network_from
 from stresskit_cvae.profiles import Profile, mean_profile, published_profile, resting_profile
 from stresskit_cvae.runtime import usable_device
-from stresskit_cvae.schedules import kl_weights
 from stresskit_cvae.settings import Hyperparameters
 from stresskit_cvae.train import train
 
@@ -115,9 +114,9 @@ class Fitting:
         examples, labels = history_examples(self.training, self.basis, self.labeller, rows)
         weights = (examples.quarters > 1).sum(axis=1) + 1e-9
         lessons = Lessons(examples, labels, weights, 0 * weights)
-        ramp = kl_weights(self.settings.schedule, epochs, self.settings.cycles, self.settings.ramp)
-        plan = [(rate, self.settings.beta * share) for share in ramp]
-        return list(learn(network, lessons, plan, self.settings, self.assumptions, self.rng))
+        return list(
+            learn(network, lessons, epochs * [(rate, 1.0)], self.settings, self.assumptions, self.rng)
+        )
 
     def _episode_profiles(self) -> dict[str, Profile]:
         """The mean of each label's episodes in the history, aligned on their onsets."""

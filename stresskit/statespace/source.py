@@ -45,13 +45,30 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True)
+class Cushion:
+    """Values of one column that are below `knee` approach `floor`, and never reach it."""
+
+    column: int
+    floor: float
+    knee: float
+
+    def apply(self, levels: Floats) -> None:
+        values, depth = levels[..., self.column], self.knee - self.floor
+        low = values < self.knee
+        values[low] = self.floor + depth * np.exp((values[low] - self.knee) / depth)
+
+
+@dataclass(frozen=True)
 class StateSource:
+    """A generator's states as paths in the user's units. A column that is held loses its cushion."""
+
     simulate: Callable[[int, np.random.Generator], Floats]
     linear: LinearSource | ConditionalSource | None
     basis: Basis
     anchor: Floats
     horizon: int
     fixed: Floats | None = None
+    cushions: tuple[Cushion, ...] = ()
 
     @property
     def noise_size(self) -> int | None:
@@ -75,11 +92,16 @@ class StateSource:
         assert isinstance(self.linear, LinearSource)
         constraints = Constraints.of(held, self.basis, self.anchor).whitened(self.linear, rng)
         linear = ConditionalSource(self.linear, constraints, n, rng) if len(constraints) else self.linear
-        return replace(self, linear=linear, fixed=held.cells)
+        free = np.isnan(held.cells).all(axis=0) & ~held.slopes.any(axis=(0, 1))
+        cushions = tuple(cushion for cushion in self.cushions if free[cushion.column])
+        return replace(self, linear=linear, fixed=held.cells, cushions=cushions)
 
     def _values(self, states: Floats, n: int) -> Floats:
         states = checked(states, (n, self.horizon, len(self.basis.kept)))
-        return self.basis.coordinates.bounded_values(self.basis.levels(states, self.anchor), self.fixed)
+        levels = self.basis.levels(states, self.anchor)
+        for cushion in self.cushions:
+            cushion.apply(levels)
+        return self.basis.coordinates.bounded_values(levels, self.fixed)
 
 
 def checked(returned: object, shape: tuple[int, int, int]) -> Floats:

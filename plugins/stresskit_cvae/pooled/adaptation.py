@@ -19,7 +19,10 @@ from stresskit_cvae.pooled.economy import (
     Economy,
 )
 
-_FEWEST_YEARS_TO_TIE = 10
+# In a disruption, real variables' shocks are at least so many usual ones, and the others' so many.
+_DISRUPTED_SHOCKS = 6, 2
+# A ratio counts as stable only over so many years, and if so much of a gap closes in a year.
+_FEWEST_YEARS_TO_TIE, _LEAST_PULL = 10, 0.2
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,9 @@ class Adaptation:
     """Arrays are by variable, `(K,)`, unless they say otherwise."""
 
     backbone_share: Floats
+    stress_share: Floats
+    """The backbone's share in the centre of a stress."""
+    largest_disagreement: Floats
     widening: Floats
     stress_widening: Floats
     following: Floats
@@ -40,7 +46,12 @@ class Adaptation:
     pull: Floats
     """The share of that ratio's gap that closes in a period."""
     disruption: Floats
+    """The size of the shocks in the worst disruption, in model coordinates."""
+    largest_disinflation: Floats
+    """In percent a quarter."""
     share_meeting_rule: Floats
+    unemployment_cushion: Floats
+    """Its floor, and where it begins to slow toward it, as shares of its lowest value."""
 
     @classmethod
     def fit(
@@ -48,26 +59,42 @@ class Adaptation:
     ) -> Self:
         series = basis.center[basis.kept] + training.states * basis.scale
         known, per_year = economy.categories < OTHER_TREND, economy.per_year
-        share = np.where(known, assumptions["cvae.blend.known"], assumptions["cvae.blend.other"])
+        years = (training.observed.sum(axis=0) / per_year).clip(5)
+        share = np.maximum(
+            years / (years + assumptions["cvae.blend.panel_years"]), ~known * assumptions["cvae.blend.other"]
+        )
+        # The panel's levels are all slow, so they teach nothing about one that is not, such as volatility.
+        lasting = backbone.persistence ** (2 * per_year)
+        share = 1 - (1 - share) * np.where(economy.categories == OTHER_LEVEL, lasting, 1)
         if per_year != 4:
             share = np.maximum(share, assumptions["cvae.blend.not_quarterly"])
-        is_real = np.array([v.category in ("activity", "unemployment") for v in economy.variables])
+        sizes = {"activity": "cvae.tails.disruption", "unemployment": "cvae.tails.disruption_unemployment"}
+        disruption = [
+            assumptions[sizes[v.category]] if v.category in sizes and category < OTHER_TREND else 0
+            for v, category in zip(economy.variables, economy.categories, strict=True)
+        ]
+        is_real = np.array([v.category in sizes for v in economy.variables])
+        least = np.where(is_real, *_DISRUPTED_SHOCKS) * backbone.shock
         is_driver = [v.role in ("output", "unemployment") for v in economy.variables]
         half_life = 4 * assumptions["cvae.long_run.half_life"] / np.where(economy.is_level, 1, 3)
+        widening = np.where(
+            economy.categories == OUTPUT, assumptions["cvae.width.output"], assumptions["cvae.width.forecast"]
+        )
         return cls(
             share.clip(0, 1),
-            np.where(
-                economy.categories == OUTPUT,
-                assumptions["cvae.width.output"],
-                assumptions["cvae.width.forecast"],
-            ),
+            share.clip(0, 1)
+            * np.where(known & (economy.categories != PRICES), assumptions["cvae.blend.in_stress"], 1),
+            np.array(assumptions["cvae.blend.largest_disagreement"]),
+            widening * (1 + assumptions["cvae.width.short_history"] / years),
             np.where(is_driver, 1, assumptions["cvae.width.stress"]),
             _following(series, economy, backbone, assumptions["cvae.adaptation.prior_years"]),
             _normal(series, basis, economy, backbone, assumptions),
             0.5 ** (1 / half_life.clip(1e-3)),
             *_stable_ratios(series, economy, assumptions["cvae.long_run.stable_ratio"]),
-            np.where(is_real, assumptions["cvae.tails.disruption"] ** min(1, per_year / 4), 1),
+            np.maximum(disruption / (basis.scale * economy.points), least) * min(1, per_year / 4) ** 0.5,
+            np.array(max(1e-6, assumptions["cvae.adaptation.largest_disinflation"] / 4)),
             np.array(assumptions["cvae.adaptation.share_meeting_rule"]),
+            np.array([lowest := assumptions["cvae.long_run.lowest_unemployment"], (3 + lowest) / 4]),
         )
 
 
@@ -127,7 +154,13 @@ def _stable_ratios(series: Floats, economy: Economy, threshold: float) -> tuple[
     levels = -whole[::-1].cumsum(axis=0)[::-1]
     threshold += np.log(max(1, len(trending) * (len(trending) - 1) / 2)) / 3
     for place, k in enumerate(trending):
-        others = [j for j in trending[:place] if leader[j] == j]
+        categories = {economy.categories[k], OTHER_TREND}
+        others = [
+            j
+            for j in trending[:place]
+            if leader[j] == j
+            and (OTHER_TREND == economy.categories[k] or economy.categories[j] in categories)
+        ]
         gaps = levels[:, [k]] - levels[:, others]
         seen = ~np.isnan(gaps[:-1])
         count = seen.sum(axis=0).clip(1)
@@ -138,6 +171,7 @@ def _stable_ratios(series: Floats, economy: Economy, threshold: float) -> tuple[
             ((change - slope * before) ** 2).sum(axis=0) / count / ((before**2).sum(axis=0) + 1e-12)
         )
         statistic = -slope / (error + 1e-12) * (count >= _FEWEST_YEARS_TO_TIE * economy.per_year)
+        statistic *= -slope * economy.per_year > _LEAST_PULL
         if others and statistic.max() > threshold:
             leader[k], pull[k] = others[statistic.argmax()], min(1, -slope[statistic.argmax()])
     return leader, pull

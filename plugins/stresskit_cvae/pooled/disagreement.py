@@ -38,7 +38,7 @@ def disagreements(model: PooledModel, preparation: Preparation) -> Iterator[str]
             yield (
                 f"This history disagrees with other economies' on {subject(k)}: over {steps} periods it points to "
                 f"{told(k, own[k])} and they to {told(k, pooled[k])}. The forecast gives this history a weight of "
-                f"{model.adaptation.backbone_share[k]:.0%}."
+                f"{jump_off.forecast_share()[k]:.0%}."
             )
 
     history = preparation.history

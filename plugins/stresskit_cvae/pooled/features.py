@@ -23,9 +23,9 @@ CYCLICAL, TREND, ABSOLUTE = slice(0, 13), 13, slice(18, 20)
 """Of a variable's own features: those that are 0 at rest, its trend, and those that need known units."""
 
 # These define the features, so weights that were trained on them depend on them. None is a belief.
-_OUTLIER = 4
+_OUTLIER = 3.5
 _LEAST_UNIT = 0.03
-_RATE_ROOM = 0.3
+_RATE_ROOM, _UNEMPLOYMENT_FLOOR = 0.3, 0.6
 NO_FLOOR = 1e4
 
 
@@ -53,7 +53,7 @@ class Examples:
         last, lowest = past.levels[..., -1], np.fmin.reduce(past.levels, axis=-1)
         floor = np.select(
             [economy.categories == UNEMPLOYMENT, np.isin(economy.categories, [SHORT_RATE, LONG_RATE])],
-            [lowest / 2 - _LEAST_UNIT, np.minimum(lowest, 0) - _RATE_ROOM],
+            [_UNEMPLOYMENT_FLOOR * lowest - _LEAST_UNIT, np.minimum(lowest, 0) - _RATE_ROOM],
             np.nan,
         )
         return cls(
@@ -192,7 +192,7 @@ def _mean(values: Floats, half_life: float) -> Floats:
 def _winsorised(changes: Floats) -> tuple[Floats, Floats, Floats]:
     """Their mean, their mean distance from it, and the changes with outliers drawn in."""
     calm = changes
-    for _ in range(3):
+    for _ in range(5):
         mean = _mean(calm, 24)[..., None]
         spread = _mean(np.abs(calm - mean), 24)[..., None] + 1e-12
         calm = changes.clip(mean - _OUTLIER * spread, mean + _OUTLIER * spread)

@@ -10,14 +10,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
 from stresskit import PluginError
-from stresskit.api import Assumptions, Floats, Integers, Labeller
+from stresskit.api import Assumptions, Booleans, Floats, Integers, Labeller
 from stresskit_cvae.densities import Gaussian, noise_log_density
 from stresskit_cvae.objective import penalised_kl
-from stresskit_cvae.pooled.economy import CATEGORIES, LEVELS, OTHER_LEVEL, OTHER_TREND, WINDOW
+from stresskit_cvae.pooled.economy import (
+    CATEGORIES,
+    LEVELS,
+    OTHER_LEVEL,
+    OTHER_TREND,
+    OUTPUT,
+    WINDOW,
+    Economy,
+)
 from stresskit_cvae.pooled.features import NO_FLOOR, TREND, Examples, needs
 from stresskit_cvae.pooled.network import CONDITIONS, Codes, PooledNetwork, filter_matrix, unfiltered
 from stresskit_cvae.runtime import tensor
@@ -61,12 +70,37 @@ class Batch:
         return ((paths - self.moves[..., None]).abs() - apart).mean(dim=-1) * self.seen
 
 
-def conditions_met(labeller: Labeller, values: Floats, rows: Integers) -> Integers:
+def undisrupted(series: Floats, economy: Economy, fall: float) -> Booleans:
+    """False around each quarter in which output fell by `fall` percent, and regained half of it in the next.
+
+    A lockdown or a general strike is no part of the cycle, and one of them would otherwise define a label.
+    """
+    if (output := economy.leads.get(OUTPUT)) is None:
+        return np.ones(len(series), bool)
+    quarter = max(1, economy.per_year // 4)
+    changes = pd.Series(series[:, output] * economy.points[output]).rolling(quarter).sum()
+    disrupted = (changes < -fall) & (changes.shift(-quarter) > -changes / 2)
+    return np.asarray(disrupted.rolling(3 * quarter, center=True, min_periods=1).sum() == 0)
+
+
+def until_disrupted(examples: Examples, calm: Booleans, rows: Integers, per_year: int) -> Examples:
+    """The examples that jump off from `rows`, with their futures cut where a period is not `calm`."""
+    ahead = rows[:, None] + np.ceil(np.arange(1, WINDOW + 1) * per_year / 4).astype(int)
+    known = np.logical_and.accumulate(np.append(calm, True)[ahead.clip(max=len(calm))], axis=1)
+    return replace(examples, future=np.where(known[:, None], examples.future, np.nan))
+
+
+def conditions_met(
+    labeller: Labeller, values: Floats, rows: Integers, calm: Booleans | None = None
+) -> Integers:
     """The condition of the window after each row of a history: a stress only if it starts at once."""
     labels = np.zeros(len(rows), int)
-    following = np.pad(values, ((0, labeller.span), (0, 0)), constant_values=np.nan)[
-        rows[:, None] + np.arange(1, labeller.span + 1)
-    ]
+    ahead = rows[:, None] + np.arange(1, labeller.span + 1)
+    following = np.pad(values, ((0, labeller.span), (0, 0)), constant_values=np.nan)[ahead]
+    if calm is not None:
+        following[~np.logical_and.accumulate(np.append(calm, True)[ahead.clip(max=len(calm))], axis=1)] = (
+            np.nan
+        )
     whole = ~np.isnan(following[:, -1, labeller.drivers]).all(axis=1)
     labeller = labeller.from_rows(values, rows)
     for scenario in labeller.scenarios:

@@ -1,16 +1,16 @@
 """A pre-trained CVAE, fitted to one history: from hidden variables to the linear-Gaussian law of a path."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
 
 from stresskit.api import Floats, Labeller
-from stresskit.statespace import Basis, Dynamics, Start, standard_normal
-from stresskit_cvae.model import LARGEST_SCORE, Model, mixing
+from stresskit.statespace import Basis, Cushion, Dynamics, Start, standard_normal
+from stresskit_cvae.model import Model, mixing
 from stresskit_cvae.pooled.adaptation import Adaptation
-from stresskit_cvae.pooled.economy import WINDOW, Economy
+from stresskit_cvae.pooled.economy import UNEMPLOYMENT, WINDOW, Economy
 from stresskit_cvae.pooled.network import PooledNetwork
 from stresskit_cvae.pooled.noise import Noise
 from stresskit_cvae.pooled.outlook import JumpOff, Outlook
@@ -18,9 +18,10 @@ from stresskit_cvae.pooled.stretch import even_scores, quarters_for
 from stresskit_cvae.profiles import Profile
 from stresskit_cvae.runtime import one_thread
 
-_TILT_PATHS, _MOST_TILTS, _ELITE = 512, 5, 0.15
-# Beyond this normal score of the mixing variable a quarter begins to be a disruption.
-_DISRUPTED_FROM = 2.5
+_TILT_PATHS, _MOST_TILTS, _ELITE, _STRIDE = 512, 5, 0.15, 1.5
+# A disruption begins at this normal score of the mixing variable, and is at its worst from this one.
+_DISRUPTED_FROM, _DISRUPTED_FULLY = 2.5, 4.0
+_DISRUPTION_LEFT_AFTER_A_YEAR = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,10 @@ class PooledModel:
             self.local.backbone, self.economy, self.adaptation, self.basis.scale * self.economy.points
         )
 
+    @cached_property
+    def _taught_noise(self) -> Noise:
+        return replace(self.noise, cross_effects=True)
+
     @property
     def hidden_size(self) -> int:
         """A mixing variable for each step, then z for each stretch."""
@@ -53,6 +58,24 @@ class PooledModel:
             if scenario in self.local.components:
                 return self._taught(hidden, start, scenario)
             return self._law(self.outlook(start, scenario), hidden)
+
+    def cushions(self, start: Start) -> tuple[Cushion, ...]:
+        """The noise is Gaussian given the hidden variables, so unemployment and growth rates need a last guard."""
+        assert start.levels is not None
+        columns = self.basis.kept[self.economy.categories == UNEMPLOYMENT]
+        (floor, knee), lowest = self.adaptation.unemployment_cushion, start.levels[:, columns].min(axis=0)
+        cushions = [
+            Cushion(int(i), floor * low, knee * low)
+            for i, low in zip(columns, lowest, strict=True)
+            if low > 0
+        ]
+        for i, variable in enumerate(self.basis.coordinates.variables):
+            if variable.kind == "growth_rate" and variable.transform == "none" and i in self.basis.kept:
+                halved = -50 * variable.point
+                cushions += (
+                    [Cushion(i, 1.9 * halved, halved)] if start.levels[:, i].min() > 2 * halved else []
+                )
+        return tuple(cushions)
 
     def profile(self, start: Start, scenario: str, resting: Profile) -> Profile:
         """The scenario's central path from `start`, which depends on the jump-off as `resting` does."""
@@ -74,15 +97,9 @@ class PooledModel:
     def _jump_off(self, start: Start) -> JumpOff:
         return JumpOff(self.network, self.noise, self.basis, start, self.local.settings.tail)
 
-    @lru_cache(maxsize=64)  # noqa: B019
-    def _echo(self, start: Start, horizon: int) -> Floats:
-        """What the lags carry on from the history by themselves, `(H, K, 1)`. An outlook replaces it."""
-        still = np.zeros((1, horizon + 1, start.states.shape[1]))
-        return self.noise.dynamics().simulate(start.states[None], still).transpose(1, 2, 0).astype(np.float32)
-
     def _law(self, outlook: Outlook, hidden: Floats) -> Dynamics:
         states, sizes = self._drawn(outlook, hidden)
-        states -= self._echo(outlook.jump_off.start, outlook.horizon)
+        states -= self.noise.echo(outlook.jump_off.start, outlook.horizon)[..., None]
         return self.noise.dynamics(
             sizes.transpose(2, 0, 1), states.transpose(2, 0, 1), self.local.settings.noise
         )
@@ -91,9 +108,12 @@ class PooledModel:
         tails, scores = np.hsplit(hidden, [outlook.horizon])
         states, sizes = outlook.draw(scores.reshape(len(hidden), outlook.stretches, -1))
         sizes *= mixing(tails.T, self.local.settings.tail)[:, None] * self.local.settings.noise
-        steps, paths = np.nonzero(tails.T > _DISRUPTED_FROM)
-        depth = ((tails[paths, steps] - _DISRUPTED_FROM) / (LARGEST_SCORE - _DISRUPTED_FROM)).clip(max=1)
-        sizes[steps, :, paths] *= self.adaptation.disruption ** depth[:, None]
+        paths = np.flatnonzero((tails > _DISRUPTED_FROM).any(axis=1))
+        depths = ((tails[paths].T - _DISRUPTED_FROM) / (_DISRUPTED_FULLY - _DISRUPTED_FROM)).clip(0, 1) ** 2
+        left = _DISRUPTION_LEFT_AFTER_A_YEAR ** (1 / self.economy.per_year)
+        for step in range(1, len(depths)):
+            np.maximum(depths[step], left * depths[step - 1], out=depths[step])
+        sizes[..., paths] += depths[:, None] * self.adaptation.disruption[:, None] * self.local.settings.noise
         return states, sizes
 
     def _taught(self, hidden: Floats, start: Start, scenario: str | None) -> Dynamics:
@@ -103,7 +123,9 @@ class PooledModel:
         window, horizon = local.window, local.horizon
         z = hidden[:, horizon : horizon + local.settings.latent_dim]
         shift, scale = local.shocks(np.hstack([0 * z[:, :1], z, hidden[:, :horizon]]), component, 1.0)
-        offset = component.profile.path(local.backbone.jump_off(start)) - self._echo(start, horizon)[..., 0]
+        offset = component.profile.path(local.backbone.jump_off(start)) - self._taught_noise.echo(
+            start, horizon
+        )
         if horizon > window:
             calm = hidden.copy()
             calm[:, horizon : horizon + local.settings.latent_dim] = 0
@@ -112,7 +134,7 @@ class PooledModel:
             usual = self._drawn(outlook, 0 * hidden[:1])[0][window:, :, 0]
             offset = offset + np.pad(states - usual, ((0, 0), (window, 0), (0, 0)))
             scale[:, window:] = sizes
-        return self.noise.dynamics(scale, offset, drift=0, shift=shift)
+        return self._taught_noise.dynamics(scale, offset, drift=0, shift=shift)
 
     def _tilt(self, jump_off: JumpOff, scenario: str) -> Floats:
         """Move the prior toward the paths that meet the rule, by the cross-entropy method (Rubinstein 1999)."""
@@ -138,7 +160,7 @@ class PooledModel:
             shortfall = labeller.shortfall(scenario, values, history[-1])
             if (shortfall == 0).mean() >= self.adaptation.share_meeting_rule:
                 break
-            tilt = tilt + hidden[
+            tilt = tilt + _STRIDE * hidden[
                 shortfall <= np.quantile(shortfall, _ELITE), horizon : horizon + latent
             ].mean(axis=0)
         return tilt

@@ -1,12 +1,12 @@
 """The noise around the cycle. It runs through the user's backbone, so it has the history's own texture."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from stresskit.api import Booleans, Floats
-from stresskit.statespace import Dynamics
+from stresskit.statespace import Dynamics, Start
 from stresskit_cvae.backbone import Backbone
 from stresskit_cvae.pooled.adaptation import Adaptation
 from stresskit_cvae.pooled.economy import OTHER_TREND, WINDOW, Economy
@@ -19,6 +19,8 @@ class Noise:
     adaptation: Adaptation
     sizes: Floats
     """Points or percent for one unit of each state."""
+    cross_effects: bool = False
+    """Whether one series' noise passes into others later. Beside the cycle, that would count links twice."""
 
     @property
     def steps(self) -> int:
@@ -45,6 +47,13 @@ class Noise:
             correction=self._correction,
         )
 
+    @lru_cache(maxsize=64)  # noqa: B019  (every batch of paths asks again)
+    def echo(self, start: Start, horizon: int) -> Floats:
+        """What the lags carry on from the history by themselves, `(H, K)`. A central path replaces it."""
+        still = np.zeros((1, horizon + 1, len(self.sizes)))
+        echo: Floats = self.dynamics().simulate(start.states[None], still)[0].astype(np.float32)
+        return echo
+
     def backbone_variance(self, shock_variances: Floats) -> Floats:
         """`(steps, K)`: of the levels under the backbone alone. Shocks are in units of the usual one."""
         return _summed(*self._backbone_responses, shock_variances)
@@ -53,10 +62,10 @@ class Noise:
         """Those `(steps, K)` that give the levels about the `wanted` variance."""
         responses, drift = self._responses
         wanted, variances = np.maximum(wanted - drift, wanted / 4), np.ones_like(wanted)
-        for _ in range(3):
+        for _ in range(2):
             variances *= wanted / _summed(responses, 1e-30, variances)
         leader = self.adaptation.leader
-        return variances.clip(0.02, 25)[:, leader]
+        return variances.clip(0.1, 10)[:, leader]
 
     @cached_property
     def _settles(self) -> Booleans:
@@ -65,7 +74,7 @@ class Noise:
     @cached_property
     def _lags(self) -> Floats:
         """Unemployment and interest rates are pulled back, so that decades stay sensible."""
-        lags = self.backbone.lags.copy()
+        lags = self.backbone.lags * np.maximum(np.eye(len(self.sizes)), self.cross_effects)
         lasting = np.diag(lags[0] + lags[1] + (self.backbone.reach + 1) * lags[2])
         momentum = np.diag(lags[2] - lags[1]).clip(0, 0.9)
         most = 1 - (1 - self.adaptation.settling ** (4 / self.economy.per_year)) * (1 - momentum)

@@ -8,14 +8,16 @@ import numpy as np
 from stresskit.api import Floats
 from stresskit.statespace import Basis, Start
 from stresskit_cvae.model import mixing_moments
-from stresskit_cvae.pooled.economy import OTHER_LEVEL, WINDOW
+from stresskit_cvae.pooled.economy import OTHER_LEVEL, PRICES, WINDOW
 from stresskit_cvae.pooled.features import ABSOLUTE, CYCLICAL, NO_FLOOR, Examples
 from stresskit_cvae.pooled.network import LEAST_LOG_SLOPE, PooledNetwork
 from stresskit_cvae.pooled.noise import Noise
 from stresskit_cvae.pooled.stretch import Stretch, bent, carried, quarters_for, unbent
 
 # The noise keeps this share of a variance, so that given values can always be met.
-_LEAST_NOISE = 0.2
+_LEAST_NOISE = 0.25
+# In logs: no z makes the shocks more than about three times their usual size. The tails go on from there.
+_MOST_TURBULENCE = 1.1
 
 
 @dataclass(frozen=True)
@@ -76,11 +78,14 @@ class JumpOff:
 
     @cached_property
     def first_spread(self) -> Spread:
-        return self._spread(self.forecast, self.noise.backbone.outset(self.start, self.noise.steps)[3][0])
+        steps = self.noise.steps
+        return self._spread(
+            self.forecast, self.noise.backbone.outset(self.start, steps)[3][0], self.disagreement(steps)
+        )
 
     @cached_property
     def later_spread(self) -> Spread:
-        spread = self._spread(self.later, np.ones((self.noise.steps, 1)))
+        spread = self._spread(self.later, np.ones((self.noise.steps, 1)), 0)
         settling = np.where(self.noise.economy.is_level, self.noise.adaptation.settling, 1)
         usual = np.sqrt((spread.shock**2).mean(axis=0, keepdims=True))
         return replace(spread, persistence=np.minimum(spread.persistence, settling), shock=usual)
@@ -113,12 +118,27 @@ class JumpOff:
             self.basis.center[self.basis.kept] + states * self.basis.scale, self.series[-1]
         )
 
-    def _spread(self, stretch: Stretch, volatility: Floats) -> Spread:
+    def disagreement(self, horizon: int) -> Floats:
+        """How far `(H, K)` the backbone's forecast lies above the network's."""
+        return unbent(self.backbone_moves(horizon), self.room) - self.settled(self.forecast.mean, horizon)
+
+    def forecast_share(self) -> Floats:
+        """The backbone's share in the forecast, which is larger where the network is far from it."""
+        economy, adaptation, steps = self.noise.economy, self.noise.adaptation, self.noise.steps
+        variance = economy.by_period(self.forecast.variance(mixing_moments(self.tail)[1]), steps)
+        distance = (self.disagreement(steps) ** 2 / variance).mean(axis=0)
+        limit = adaptation.largest_disagreement
+        share: Floats = 1 - (1 - adaptation.backbone_share) * limit / np.sqrt(limit**2 + distance + 1e-12)
+        return share
+
+    def _spread(self, stretch: Stretch, volatility: Floats, disagreement: Floats | float) -> Spread:
         noise, adaptation, economy = self.noise, self.noise.adaptation, self.noise.economy
         (size, square), share = mixing_moments(self.tail), adaptation.backbone_share
         pooled = economy.by_period(stretch.variance(square), noise.steps)
         own = noise.backbone_variance(np.broadcast_to(volatility**2 * square / size**2, pooled.shape))
         total = ((1 - share) * adaptation.widening * np.sqrt(pooled) + share * np.sqrt(own)) ** 2
+        # Either may be right, so bands are wider where the two disagree.
+        total += np.minimum(share * (1 - share) * disagreement**2, total)
 
         loadings = adaptation.following @ (stretch.loadings * adaptation.widening[:, None])
         quarterly = noise.backbone.persistence ** (economy.per_year / 4)
@@ -161,6 +181,7 @@ class Outlook:
         moves, log_size = economy.by_period(self._cycle(both[:, :width]), self.horizon), both[:, width:]
         moves += self._level[..., None]
         log_size = economy.by_period(log_size, self.horizon)
+        np.minimum(log_size, self._turbulence[..., None] + _MOST_TURBULENCE, out=log_size)
         for k in np.flatnonzero(self.jump_off.past.room[0] < NO_FLOOR):
             room = np.float32(self.jump_off.room[k])
             log_size[:, k] += (moves[:, k] / room).clip(LEAST_LOG_SLOPE, 0)
@@ -173,25 +194,28 @@ class Outlook:
     def centre(self) -> Floats:
         """The mean move `(H, K)`, before any bend: the forecast's, and what the label adds to it."""
         jump_off, first = self.jump_off, self.first
-        forecast = jump_off.settled(jump_off.forecast.mean, self.horizon)
-        disagreement = unbent(jump_off.backbone_moves(self.horizon), jump_off.room) - forecast
         adaptation = jump_off.noise.adaptation
         pushes = (first.typical_factors - jump_off.forecast.typical_factors).mean(axis=-1)
-        effect = carried(
-            pushes @ (adaptation.following @ first.loadings).T, jump_off.first_spread.persistence
-        )
+        pushes = pushes @ first.loadings.T
+        prices, most = jump_off.noise.economy.categories == PRICES, adaptation.largest_disinflation
+        pushes = np.where(prices & (pushes < 0), most * np.tanh(pushes / most), pushes)
+        effect = carried(pushes @ adaptation.following.T, jump_off.first_spread.persistence)
         labelled = jump_off.settled(jump_off.forecast.mean + effect, self.horizon)
-        return labelled + adaptation.backbone_share * disagreement
+        share = adaptation.stress_share if self._is_stress else jump_off.forecast_share()
+        return labelled + share * jump_off.disagreement(self.horizon)
 
     @cached_property
     def central_states(self) -> Floats:
         """`(H, K)`."""
         return self._states(bent(self.centre, self.jump_off.room)[..., None])[..., 0]
 
+    @property
+    def _is_stress(self) -> bool:
+        return self.first.condition not in ("", "baseline")
+
     @cached_property
     def _widening(self) -> Floats:
-        is_stress = self.first.condition not in ("", "baseline")
-        return self.jump_off.noise.adaptation.stress_widening**is_stress
+        return self.jump_off.noise.adaptation.stress_widening**self._is_stress
 
     @cached_property
     def _loadings(self) -> list[Floats]:
@@ -223,17 +247,18 @@ class Outlook:
         return (self.centre - mean).astype(np.float32)
 
     @cached_property
-    def _shock(self) -> Floats:
+    def _turbulence(self) -> Floats:
         jump_off = self.jump_off
-        shock, turbulence = (
-            [jump_off.first_spread.shock * self._widening],
-            [jump_off.first_spread.log_turbulence],
-        )
-        if later := self.stretches - 1:
-            shock.append(jump_off.later_spread.shock.repeat(self.horizon, axis=0))
-            turbulence += later * [jump_off.later_spread.log_turbulence]
-        usual = np.exp(jump_off.noise.economy.by_period(np.vstack(turbulence), self.horizon))
-        return (np.vstack(shock)[: self.horizon] / usual).astype(np.float32)
+        parts = [jump_off.first_spread, *[jump_off.later_spread for _ in range(self.stretches - 1)]]
+        turbulence = np.vstack([part.log_turbulence for part in parts])
+        return jump_off.noise.economy.by_period(turbulence, self.horizon).astype(np.float32)
+
+    @cached_property
+    def _shock(self) -> Floats:
+        shock = [self.jump_off.first_spread.shock * self._widening]
+        if self.stretches > 1:
+            shock.append(self.jump_off.later_spread.shock.repeat(self.horizon, axis=0))
+        return (np.vstack(shock)[: self.horizon] / np.exp(self._turbulence)).astype(np.float32)
 
     def _states(self, moves: Floats) -> Floats:
         """Moves `(H, K, n)` in model coordinates, in place, with stable ratios pulled back."""

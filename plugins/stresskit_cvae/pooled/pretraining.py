@@ -19,7 +19,7 @@ from stresskit.api.generators import LabelRule, infer_variables
 from stresskit.statespace import Coordinates
 from stresskit_cvae.pooled.economy import PAST, PRICES, Economy
 from stresskit_cvae.pooled.features import Examples
-from stresskit_cvae.pooled.learning import Lessons, conditions_met, learn
+from stresskit_cvae.pooled.learning import Lessons, conditions_met, learn, undisrupted, until_disrupted
 from stresskit_cvae.pooled.network import CONDITIONS, PooledNetwork
 from stresskit_cvae.pooled.weights import SIZES, Vintage, weights_of
 from stresskit_cvae.runtime import one_thread, usable_device
@@ -131,8 +131,10 @@ class Pretraining:
             seasonally_adjusted(table, variables).to_numpy(),
         )
         rows = np.arange(0, len(table), max(1, economy.per_year // 4))
-        windows = economy.windows(Coordinates(variables).encode(values), rows)
-        examples = Examples.of(economy, windows)
+        series = Coordinates(variables).encode(values)
+        windows = economy.windows(series, rows)
+        calm = undisrupted(series, economy, self.assumptions["cvae.pretraining.disruption"])
+        examples = until_disrupted(Examples.of(economy, windows), calm, rows, economy.per_year)
         examples = replace(examples, quarters=examples.quarters * (examples.quarters >= _FEWEST_QUARTERS))
         usable = ((examples.quarters > 0) & ~np.isnan(examples.future[..., 0])).any(axis=1)
         if PRICES in economy.leads:
@@ -141,7 +143,7 @@ class Pretraining:
             usable &= ~(inflation > self.assumptions["cvae.pretraining.highest_inflation"])
         if not usable.any():
             return None
-        labels = conditions_met(labeller, values, rows)[usable]
+        labels = conditions_met(labeller, values, rows, calm)[usable]
         spells = np.cumsum(np.diff(labels, prepend=-1) != 0)
         years = table.index[0].year + rows[usable] / economy.per_year
         return _Source(examples[usable], labels, years, np.bincount(spells)[spells])
@@ -152,10 +154,12 @@ class Pretraining:
             np.concatenate([getattr(source, name) for source in sources])
             for name in ("labels", "years", "spell_lengths")
         )
-        weights = 0.5 ** ((years.max() - years) / self.assumptions["cvae.pretraining.half_life"])
-        weights *= np.sqrt((examples.quarters > 0).sum(axis=1))
-        # A stress counts once however many windows it has, and economies that shared a crisis count for less.
+        recency = 0.5 ** ((years.max() - years) / self.assumptions["cvae.pretraining.half_life"])
+        breadth = np.sqrt((examples.quarters > 0).sum(axis=1))
+        # A stress counts once however many windows it has, economies that shared a crisis count for less, and
+        # crises are too few to forget as quickly as other years.
         stresses = (labels > 1) / lengths
         year = (years - years.min()).astype(int)
         stresses /= np.sqrt(np.bincount(year, stresses)[year].clip(1))
-        return Lessons(examples, labels, weights, weights * stresses)
+        stresses *= np.where(labels == CONDITIONS.index("adverse"), 0.5, 1)
+        return Lessons(examples, labels, recency * breadth, np.sqrt(recency) * breadth * stresses)
