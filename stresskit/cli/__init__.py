@@ -27,6 +27,7 @@ COMMANDS = {
     "init": ("init:init", "Write a commented suite for a data file."),
     "inspect": ("inspect:inspect", "Show how a data file is understood."),
     "fit": ("fit:fit", "Fit a generator and save it as a model file."),
+    "pretrain": ("pretrain:pretrain", "Learn the CVAE's weights from a panel of economies."),
     "sample": ("sample:sample", "Draw paths from a model file."),
     "responses": ("responses:responses", "Show what a shock does to each variable of a model."),
     "explain": ("explain:explain", "Split a scenario's path into what each ingredient adds."),

@@ -68,7 +68,7 @@ def fit(
     written["run"] |= stated(horizon=horizon, seed=seed)
     suite = parse_suite(written, folder, file, [generator] if generator else ())
     key, model = next(iter(suite.generators.items()))
-    configure_generator(model, suite.plugins[key], dict(map(_setting, setting or ())))
+    configure_generator(model, suite.plugins[key], dict(map(parsed_setting, setting or ())))
     if not isinstance(model, CanSave):
         raise StresskitError(f"The generator {key!r} cannot be saved. Use it through `stresskit run`.")
     inputs = read_inputs(suite.data, folder, model.variables)
@@ -98,7 +98,7 @@ def _is_model_file(path: Path) -> bool:
     return True
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def parsed_setting(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise StresskitError(f"--set takes a key and its value, such as lags=4; got {text!r}.")
