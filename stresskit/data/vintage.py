@@ -37,8 +37,6 @@ _REBOUNDING = ("activity", None)
 _LARGEST_JUMP = np.log(10)
 # A year's average may move this much more than in any other year, in logs, before its base is doubted.
 _SHARP_YEAR = 0.2
-# A property index is built anew for each release, and has been revised by nearly this factor.
-_PROPERTY_REVISION = 1.2
 
 
 def align(
@@ -48,7 +46,7 @@ def align(
 
     Rates are brought to the history's units. Index levels are revised, so they are rebased where the table's
     own history is known. Where it is not, and the first step looks like a change of vintage, a published
-    scenario is rebased by its second step and any other table is refused (but see `_is_revised_property`).
+    scenario is rebased by its second step and any other table is refused.
     """
     scenario = as_scenario(table, history).named_as(list(history.columns))
     is_whole = _is_whole(scenario)
@@ -256,8 +254,7 @@ def _bring_to_vintage(
         f"({future.index[0]}). That step of {size} is unlike the rest of the path, so the table seems to be "
         "of another vintage, or in other units."
     )
-    is_revised = scenario.label or _is_revised_property(aligned, variable, first / ours[last])
-    if np.isnan(second) or not is_revised:
+    if not scenario.label or np.isnan(second):
         raise StresskitError(f"{found} {_how_to_vouch(last)}")
     own = first**2 / second if variable.logged else 2 * first - second
     return [
@@ -265,12 +262,6 @@ def _bring_to_vintage(
         f"{found} It was rebased so that its first step equals its second: the given values were "
         f"{_rebase(aligned, variable, own, ours[last])}. Put the table's own history beside it to be exact.",
     ]
-
-
-def _is_revised_property(aligned: pd.DataFrame, variable: Variable, factor: float) -> bool:
-    """No scenario for a whole economy opens with a leap in property prices, so that needs no label."""
-    is_wide = aligned.iloc[0].count() >= _WHOLE_TABLE_COLUMNS
-    return is_wide and variable.category == "property" and 1 < factor < _PROPERTY_REVISION
 
 
 def _how_to_vouch(last: pd.Period) -> str:

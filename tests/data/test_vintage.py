@@ -164,16 +164,3 @@ def test_every_table_of_the_feds_is_accepted_on_the_latest_history(shared_data):
         assert table["Unemployment rate"].equals(scenario.path["Unemployment rate"])
         name = "Commercial Real Estate Price Index (Level)"
         assert table[name].iloc[0] < 1.09 * before[name].iloc[-1]
-
-
-@pytest.mark.parametrize("year", [2016, 2017, 2020])
-def test_the_feds_tables_need_no_label(shared_data, year):
-    history = read_history(shared_data / "fed/2026")
-    variables = infer_variables(history).variables
-    for scenario in read_scenarios(shared_data / f"fed/{year}"):
-        before = history[: scenario.jump_off]
-        labelled, bare = (align(table, before, variables, 13)[0] for table in (scenario, scenario.path))
-        assert bare.equals(labelled)
-        leap = scenario.path * np.where(scenario.path.columns.str.contains("House"), 1.5, 1)
-        with pytest.raises(StresskitError, match="another vintage"):
-            align(leap, before, variables, 13)
