@@ -20,6 +20,7 @@ from stresskit.api.validators import (
     Scales,
     Validator,
     answer_of,
+    distinct_sample,
     threshold,
 )
 from stresskit.exhibits import Cell, Table
@@ -49,7 +50,7 @@ class _Redraw:
         in_fit = [name in consulted or name.startswith(_LABEL) for name in names]
         quantiles = []
         for request in self.requests.values():
-            columns = generator.sample(self.paths, random_state=self.seed, **request).columns
+            columns = distinct_sample(generator, self.paths, random_state=self.seed, **request).columns
             values = np.stack([columns[name] for name in self.variables], axis=-1)
             quantiles.append(np.quantile(values, list(_QUANTILES.values()), axis=0))
         used = [name in consulted for name in names]

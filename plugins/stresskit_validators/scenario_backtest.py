@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from stresskit import StresskitError
 from stresskit.api import Booleans, Floats, Variable, counted
 from stresskit.api.validators import (
     Backtest,
@@ -101,6 +102,11 @@ class ScenarioBacktest(JudgesDirection):
     def check(self, context: Context, generator: str) -> Outcome:
         if SEVERE not in context.fitted(generator).scenarios_:
             raise NotOffered("The model has no severely adverse scenario.")
+        if context.offering(generator).fitted_here:
+            try:
+                context.paths(generator, SEVERE)
+            except StresskitError as refusal:  # Seeking it in vain at every origin would be slow.
+                raise NotOffered(str(refusal)) from None
         per_refit = -(-self.origins // max(len(context.origins), 1))
         backtest = context.backtest(generator, per_refit=per_refit, scenario=SEVERE, paths=PATHS)
         if backtest.crash:

@@ -90,6 +90,7 @@ class Scenarios(JudgesDirection, JudgesCoherence):
         if not cases and not concerns:
             labels = context.labeller()
             return Outcome(status="skipped", summary=absent if labels.available else labels.sources())
+        support = {name: each for name, each in support.items() if name in cases}
         ruled = {name: case for name, case in cases.items() if name in case.labeller.scenarios}
         if context.offering(generator).fitted_here:
             fidelity = {

@@ -18,6 +18,7 @@ from stresskit.api.validators import (
     Scales,
     Validator,
     answer_of,
+    distinct_sample,
     mean_of,
     ratio,
     reorder,
@@ -47,7 +48,7 @@ class _Percentiles:
         found, seed = {}, seed_for(self.seed, "stability paths", self.draw)
         for scenario in self.scenarios:
             try:
-                paths = model.sample(PATHS, scenario=scenario, history=self.history, random_state=seed)
+                paths = distinct_sample(model, PATHS, scenario, history=self.history, random_state=seed)
             except StresskitError:
                 if scenario is None:
                     raise

@@ -28,7 +28,7 @@ from stresskit.evaluation.statistics import (
 from stresskit.evaluation.summaries import SHORTFALL_LEVEL
 from stresskit.evaluation.validator import Validator, threshold
 from stresskit.evaluation.verdicts import WORST_FIRST
-from stresskit.generators.outside import distinct_sample
+from stresskit.generators.affordable import distinct_sample
 from stresskit.generators.protocols import HasLatent, HasNetwork, LatentCodes, NotOffered
 from stresskit.generators.satellites.ladders import rating_ladders, yield_curves
 from stresskit.generators.support import Support

@@ -22,8 +22,9 @@ from stresskit.evaluation.rolling import Backtest, Piece, join
 from stresskit.evaluation.scales import Scales
 from stresskit.evaluation.schedule import Schedule
 from stresskit.generators import checks
+from stresskit.generators.affordable import distinct_sample
 from stresskit.generators.narrowing import WIDEST, narrowed_overrides, tested_variables
-from stresskit.generators.outside import OutsideGenerator, distinct_sample
+from stresskit.generators.outside import OutsideGenerator
 from stresskit.generators.protocols import NotOffered, Offering, RunsCode
 from stresskit.workers import Workers
 
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
 Task = Callable[["Generator", Scales], Arrays]
 """Work on one fit. As a frozen dataclass that holds all its inputs, it can be cached and sent to a worker."""
 _SHARED_SETTINGS = ("horizon", "variables", "labels")
+_TRIES = 1_000_000
+"""For a scenario of the run itself, where a model can only select among its paths."""
 _NOT_SIMULATIONS = {
     "point": "The model gives one central forecast, with no range around it, so this test does not apply.",
     "scenarios": "The model gives a few weighted paths, not a random sample, so this test does not apply.",
@@ -198,7 +201,7 @@ class Context:
             if vintages := self.offering(name).vintages:
                 options["history"] = self.history.loc[: vintages[-1]]
             self._paths[name, scenario] = attempt(
-                "sampling", lambda: distinct_sample(generator, self.n_paths, **options)
+                "sampling", lambda: distinct_sample(generator, self.n_paths, tries=_TRIES, **options)
             )
         return answer_of(self._paths[name, scenario])
 

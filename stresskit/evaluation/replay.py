@@ -19,7 +19,7 @@ from stresskit.evaluation.attempts import Arrays, seed_for
 from stresskit.evaluation.context import Context, Fit
 from stresskit.evaluation.scales import Scales, reorder
 from stresskit.evaluation.statistics import thinned
-from stresskit.generators.outside import distinct_sample
+from stresskit.generators.affordable import distinct_sample
 
 if TYPE_CHECKING:
     from stresskit.generators.base import Generator

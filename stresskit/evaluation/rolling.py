@@ -18,7 +18,7 @@ from stresskit.evaluation.attempts import Arrays, Failure, seed_for
 from stresskit.evaluation.scales import Scales, reorder
 from stresskit.evaluation.statistics import thinned
 from stresskit.evaluation.summaries import summarise
-from stresskit.generators.outside import distinct_sample
+from stresskit.generators.affordable import distinct_sample
 from stresskit.generators.protocols import NotOffered
 from stresskit.statespace.scoring import fair_crps
 

@@ -18,7 +18,6 @@ from stresskit.errors import BadSetting, StresskitError
 from stresskit.expressions.identities import Identities
 from stresskit.expressions.origin import Origin
 from stresskit.generators import checks
-from stresskit.generators.base import Generator
 from stresskit.generators.paths import Making, PathCondition, Paths
 from stresskit.generators.protocols import NotOffered, Offering
 from stresskit.generators.request import Offer, parsed
@@ -157,13 +156,6 @@ def completed(
         identities.impose(origin, imposed)
         values[..., lacking] = imposed[..., lacking]
     return values
-
-
-def distinct_sample(generator: Generator, n: int, **options: Any) -> Paths:
-    """`generator.sample(n)`, but only so many simulations as an outside model has."""
-    return (generator.own_paths if isinstance(generator, OutsideGenerator) else generator.sample)(
-        n, **options
-    )
 
 
 def named_paths(setting: Any, name: str) -> list[Path]:
