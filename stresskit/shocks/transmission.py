@@ -113,7 +113,7 @@ class Transmission:
     def worldwide(self, model: Model, settled: Mapping[str, Booleans]) -> Floats:
         """`(H, S)`: what the price of oil does by itself, which no economy escapes."""
         if "oil" not in self.paths:
-            return np.zeros_like(model.responses[POLICY])
+            return np.zeros(model.responses.shape[1:])
         return self.effect(model, settled, ["oil"]).deviations
 
     def notes(self) -> list[str]:
