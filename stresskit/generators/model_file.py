@@ -71,6 +71,8 @@ def _plain(value: Any) -> Any:
         return value.model_dump(mode="json", exclude_unset=not isinstance(value, Variable))
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
+    if isinstance(value, PathLike):
+        return str(value)
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, np.random.Generator | np.random.RandomState | np.random.SeedSequence):
