@@ -42,8 +42,11 @@ class Contest:
         return ratio_interval(own, other, self.own.overlap_with(rival), self.confidence)
 
     def first_year(self, challenger: str) -> Interval:
-        """The CRPS ratio up to a year ahead. Those forecasts overlap less, so its interval is narrower."""
-        rival, steps = self.others[challenger], min(self.periods_per_year, self.own.crps.shape[1])
+        return self.first_steps(challenger, self.periods_per_year)
+
+    def first_steps(self, challenger: str, steps: int) -> Interval:
+        """The CRPS ratio so far ahead. Those forecasts overlap less, so its interval is narrower."""
+        rival, steps = self.others[challenger], min(steps, self.own.crps.shape[1])
         own, other = (scores[:, :steps, self.material] for scores in self.scores(self.own, rival))
         overlap = self.own.overlap_with(rival) * steps / self.own.crps.shape[1]
         return ratio_interval(own, other, max(overlap, 1), self.confidence)

@@ -10,6 +10,7 @@ from stresskit.api.validators import (
     Backtest,
     Context,
     Fit,
+    Interval,
     Outcome,
     Validator,
     correlate_columns,
@@ -93,7 +94,7 @@ class Leakage(Validator):
         if not own.scored.any():
             return conclude("The model could not be backtested.", lost_origins(own), {}, [])
         field = contest(context, own, [name for name in self.references if name != generator], CONFIDENCE)
-        probes = [self._skill(field), self._foresight(context, field)]
+        probes = [*self._skills(field), self._foresight(context, field)]
         if rerunnable := context.offering(generator).rerunnable:
             probes += [self._altered(context, generator, own), self._disguised(context, generator, own)]
         concerns = [*filter(None, (probe.concern for probe in probes)), *_late_weights(context, generator)]
@@ -108,22 +109,27 @@ class Leakage(Validator):
         table = Table(title="Signs of hindsight", columns=["Measure", "Value", "Hindsight"], rows=rows)
         return conclude(headline, concerns, {probe.metric: probe.value for probe in probes}, [table])
 
-    def _skill(self, field: Contest) -> Probe:
+    def _skills(self, field: Contest) -> Iterator[Probe]:
+        names = [name for name in field.others if field.shared_origins(name) >= FEWEST_ORIGINS]
         metric, question = "crps_ratio_best_reference", "Error over that of the best simple model"
-        ratios = {
-            name: field.ratio(name) for name in field.others if field.shared_origins(name) >= FEWEST_ORIGINS
-        }
+        text = "The model's skill is too good to be true, and suggests that it has seen the future."
+        yield (whole := self._skill(metric, question, text, {name: field.ratio(name) for name in names}))
+        if whole.concern is None:
+            text = "The model's skill one step ahead is too good to be true, as if it had seen that period."
+            first = {name: field.first_steps(name, 1) for name in names}
+            # A good model can gain more at the first step, so it is allowed the same gain twice over.
+            yield self._skill(f"{metric}_first_step", f"{question}, one step ahead", text, first, power=2)
+
+    def _skill(
+        self, metric: str, question: str, text: str, ratios: dict[str, Interval], power: int = 1
+    ) -> Probe:
         if not ratios:
             return Probe(metric, question, np.nan)
         name, best = max(ratios.items(), key=lambda item: item[1].estimate)
-        is_clear, is_incredible = best.high < 1, best.estimate < self.incredible_ratio
-        concern = Concern(
-            "fail" if is_clear and is_incredible else "warn",
-            "The model's skill is too good to be true, and suggests that it has seen the future.",
-            f"Its error is {best.estimate:.2f} times that of {name}, the best simple model ({span(best)}).",
-            TRACE,
-        )
-        is_suspect = is_incredible or (is_clear and best.estimate < self.suspect_ratio)
+        is_clear, is_incredible = best.high < 1, best.estimate < self.incredible_ratio**power
+        seen = f"Its error is {best.estimate:.2f} times that of {name}, the best simple model ({span(best)})."
+        concern = Concern("fail" if is_clear and is_incredible else "warn", text, seen, TRACE)
+        is_suspect = is_incredible or (is_clear and best.estimate < self.suspect_ratio**power)
         return Probe(metric, question, best.estimate, concern if is_suspect else None)
 
     def _foresight(self, context: Context, field: Contest) -> Probe:

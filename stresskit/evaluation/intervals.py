@@ -72,7 +72,8 @@ def ratio_interval(own: Floats, other: Floats, overlap: float, confidence: float
     own_mean, other_mean = mean_of(own, axis=0), mean_of(other, axis=0)
     usable = (own_mean > 0) & (other_mean > 0)
     if not usable.any():
-        return Interval(np.nan, np.nan, np.nan)
+        is_flawless = (other_mean > 0).any()  # As when a file holds the outcomes themselves.
+        return Interval(*[0.0 if is_flawless else np.nan] * 3)
     centre = np.log(own_mean[usable] / other_mean[usable]).mean()
     gaps = (ratio(own, own_mean) - ratio(other, other_mean))[:, usable]
     influence = (np.nan_to_num(gaps) / (~np.isnan(gaps)).mean(axis=0)).mean(axis=1)

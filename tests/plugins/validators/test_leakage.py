@@ -8,7 +8,7 @@ from benchmarks.known_economy import MEAN, VARIABLES, TrueProcess, simulate
 from stresskit import TableGenerator, make_generator
 from stresskit.evaluation.schedule import Schedule
 from stresskit_validators.leakage import Leakage
-from tests.plugins.external.support import HISTORY, YEARLY, true_paths, vendor_table
+from tests.plugins.external.support import HISTORY, YEARLY, point_table, true_paths, vendor_table
 from tests.plugins.validators.support import context_of
 
 SCHEDULE = Schedule(max_origins=24, max_refits=2, paths=100)
@@ -106,3 +106,16 @@ def test_a_little_hindsight_in_a_file_shows_as_foresight(tmp_path, hindsight, st
     assert outcome.status == status
     assert readings(outcome)["crps_ratio_best_reference"] == "none"
     assert "cannot be rerun" in outcome.summary
+
+
+@pytest.mark.parametrize(
+    ("known", "complaint"), [(1, "one step ahead is too good"), (8, "skill is too good")]
+)
+def test_a_file_that_holds_outcomes_in_place_of_forecasts_fails(tmp_path, known, complaint):
+    table = point_table(rows=YEARLY[:-3])
+    is_known = table.groupby("vintage").cumcount() < known
+    table.loc[is_known, list(VARIABLES)] = HISTORY.loc[table["period"][is_known].tolist()].to_numpy()
+    table.to_parquet(tmp_path / "vendor.parquet")
+    outcome = leakage(make_generator("files", paths=tmp_path / "vendor.parquet"))
+    assert outcome.status == "fail"
+    assert complaint in outcome.summary
