@@ -56,6 +56,11 @@ class RollingBacktest(Contested):
         ratios = {name: field.ratio(name) for name in field.others}
         best = field.confidence_set(generator)
         concerns = [*self.judge(field, ratios), *self._judge_other_scores(field, ratios)]
+        if not own.is_sample:
+            text = "Only the central forecast was tested, since the model gives no simulations."
+            seen = "Calibration and tails cannot be tested on a point or a few weighted paths."
+            action = "Do not read probabilities or percentiles from it."
+            concerns.append(Concern("pass", text, seen, action, restricts=True))
         metrics = {
             "origins": own.scored.sum(),
             "independent_windows": own.scored.sum() / own.overlap,

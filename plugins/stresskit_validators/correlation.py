@@ -137,7 +137,8 @@ class Correlation(Validator):
                     metrics |= dict(zip(keys, figures, strict=True))
                 metrics[f"missed_{sample}"] = match.missed
         if "in_sample" not in matches:
-            return Outcome(status="inconclusive", summary="The history is too short to measure correlations.")
+            summary = "Too little history was redrawn to measure correlations."
+            return Outcome(status="inconclusive", summary=summary)
         inside = matches["in_sample"]
         table = Table(
             title="Error in the correlations",
@@ -197,7 +198,7 @@ class Correlation(Validator):
             text = (
                 "History's own correlations are within noise, so an uncorrelated model would not be caught."
             )
-            yield Concern("inconclusive", text, _evidence(inside), "Supply a longer history.")
+            yield Concern("inconclusive", text, _evidence(inside), "Review the joint moves.", restricts=True)
         if inside.error.worst > max(chance_worst, self.max_pair_error):
             text = "At least one pair of variables is linked quite differently than in history."
             action = "Review any loss that depends on both variables."

@@ -1,6 +1,7 @@
 """Expansion from past origins, given the drivers that actually came."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 
 import numpy as np
 import pandas as pd
@@ -78,10 +79,14 @@ class ExpansionBacktest(JudgesDirection, Contested):
         names = [name for name in self.challengers if name != generator] or ["var"]
         field = contest(context, own, names, self.confidence, drivers, per_refit)
         ratios = {name: field.ratio(name) for name in field.others}
-        forecast = context.backtest(generator)
-        free = forecast.crps[np.isin(forecast.rows, own.rows)]
         judged = pooled(own, context.material)
-        gain = ratio_interval(own.crps[..., judged], free[..., judged], own.overlap, self.confidence)
+
+        def gain_of(name: str, expanded: Backtest) -> Interval:
+            forecast = context.backtest(name)
+            free = forecast.crps[np.isin(forecast.rows, own.rows)][..., judged]
+            return ratio_interval(expanded.crps[..., judged], free, own.overlap, self.confidence)
+
+        gain, rivals_gains = gain_of(generator, own), starmap(gain_of, field.others.items())
         coverage = share_interval(inside_band(own.pit[..., judged]), own.overlap, self.confidence)
         record = (
             f"Knowing the drivers {'cut' if gain.estimate < 1 else 'raised'} its error on the other "
@@ -101,7 +106,7 @@ class ExpansionBacktest(JudgesDirection, Contested):
             exhibits.append(
                 by_variable("Expansion error by variable", field).model_copy(update={"annex": True})
             )
-        concerns = [*self._judge_alone(own, gain, coverage), *self.judge(field, ratios)]
+        concerns = [*self._judge_alone(own, gain, rivals_gains, coverage), *self.judge(field, ratios)]
         if moves := self._expanded_downturn(context, generator):
             concerns += judge_moves({EXPANDED: moves}, context.material)
             exhibits.append(moves_table(EXPANDED, moves, annex=True))
@@ -129,17 +134,22 @@ class ExpansionBacktest(JudgesDirection, Contested):
             usual += [v.name for v in variables if v.category == category and v.base is None][:1]
         return list(dict.fromkeys(self.drivers or usual[: len(names) - 1] or names[:1]))
 
-    def _judge_alone(self, own: Backtest, gain: Interval, coverage: Interval) -> Iterator[Concern]:
+    def _judge_alone(
+        self, own: Backtest, gain: Interval, rivals_gains: Iterable[Interval], coverage: Interval
+    ) -> Iterator[Concern]:
         action = "Do not use the model to expand a given scenario until this is corrected."
         if (miss := np.nanmax(own.given_error)) > EXACT:
             seen = f"One was off by {miss:.2g} times its usual move."
             yield Concern("fail", "Values that were fixed did not come back exactly.", seen, action)
         if gain.estimate > 1 - self.tie:
+            is_harmful = self.reading(gain) == "much worse"
             yield Concern(
-                "fail" if self.reading(gain) == "much worse" else "warn",
+                "fail" if is_harmful else "warn",
                 "Knowing the drivers did not improve the other variables in the backtest.",
                 f"The error is {gain.estimate:.2f} of that of the model's own forecast ({span(gain)}).",
                 "Check that the other variables respond to the drivers as they should.",
+                # If they help no challenger either, the drivers say little of the rest in this economy.
+                restricts=not is_harmful and all(other.estimate > 1 - self.tie for other in rivals_gains),
             )
         seen = (
             f"The 90% band held {coverage.estimate:.1%} of outcomes ({span(coverage, '.0%')}), where the "

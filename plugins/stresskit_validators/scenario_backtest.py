@@ -196,7 +196,7 @@ class ScenarioBacktest(JudgesDirection):
         for bound in (bound for bound in bounds if bound.judged):
             overshot = severe & bound.beyond_every_path & (bound.came > self.max_overshoot * bound.scenario)
             if overshot.any():
-                gross[bound.variable.name] = bound.account(downturn, origins)
+                gross[bound.variable.name] = bound.account(overshot, origins)
             elif (bound.breached[downturn] == 1).any():
                 breached[bound.variable.name] = bound.account(downturn, origins)
         yield from about(

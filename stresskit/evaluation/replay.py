@@ -20,6 +20,7 @@ from stresskit.evaluation.context import Context, Fit
 from stresskit.evaluation.scales import Scales, reorder
 from stresskit.evaluation.statistics import thinned
 from stresskit.generators.affordable import distinct_sample
+from stresskit.generators.protocols import NotOffered
 
 if TYPE_CHECKING:
     from stresskit.generators.base import Generator
@@ -62,6 +63,8 @@ def replay(context: Context, name: str, n: int, *, out_of_sample: bool = False) 
     its windows are always among the backtest's origins.
     """
     context.require(name, simulations=True)
+    if not context.offering(name).rerunnable and not _windows(context, out_of_sample):
+        raise NotOffered("No vintage of the model has all its outcomes in the history yet.")
     request = (name, max(n, DRAWN), out_of_sample)
     whole: Replay = context.remembered(("replay", *request), lambda: _replay(context, *request))
     return Replay(whole.variables, whole.actual, whole.simulated[:n], whole.note)

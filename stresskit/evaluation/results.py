@@ -7,6 +7,7 @@ from stresskit.exhibits import Data, Exhibit
 Status = Literal["pass", "warn", "fail", "inconclusive", "skipped", "error"]
 Use = Literal["forecast", "scenarios", "expansion"]
 Section = Literal["data", "soundness", "outcomes", "diagnostics", "scenarios", "stability"]
+_EXCUSED: dict[Status, Status] = {"warn": "pass", "inconclusive": "skipped"}
 
 
 class Threshold(Data):
@@ -38,10 +39,10 @@ class Outcome(Data):
 
     @property
     def counts_as(self) -> Status:
-        """The status that goes into a verdict. A warning that only restricts a use is no fault."""
+        """The status that goes into a verdict. A doubt that only restricts a use is no fault."""
         grave = [finding for finding in self.findings if finding.severity != "low"]
-        excused = self.status == "warn" and grave and all(finding.restricts for finding in grave)
-        return "pass" if excused else self.status
+        excused = grave and all(finding.restricts for finding in grave)
+        return _EXCUSED.get(self.status, self.status) if excused else self.status
 
     def _repr_html_(self) -> str:
         from stresskit.display import notebook_html

@@ -51,7 +51,7 @@ def _use_verdict(results: Sequence[Result]) -> Verdict:
 
 
 def _verdict(results: Sequence[Result]) -> Verdict:
-    run = [result for result in results if result.status != "skipped"]
+    run = [result for result in results if result.counts_as != "skipped"]
     passed = sum(result.counts_as == "pass" for result in run)
     sentences = [f"Passed {passed} of {counted(len(run), 'test')} outright." if run else "No test was run."]
     for status, phrase in _PHRASES.items():

@@ -230,3 +230,14 @@ def test_the_latest_vintages_scenarios_are_judged_though_the_history_has_moved_o
     finished = run(table, tmp_path, variables=variables, validators={"scenarios": {}})
     assert not finished.errors
     assert finished.results[0].status == "fail"
+
+
+def test_a_vintage_without_outcomes_is_not_blamed_on_the_history(tmp_path):
+    checks = {"correlation": {}, "dynamics": {}}
+    results = run(vendor_table([239]), tmp_path, validators=checks, reporters={}).results
+    assert [result.status for result in results if result.generator == "vendor"] == ["skipped"] * 2
+
+
+def test_a_point_forecast_is_not_passed_for_probabilities(tmp_path):
+    result = run(point_table(), tmp_path, validators={"backtest": {}}, reporters={}).results[0]
+    assert any(f.restricts and "Only the central forecast" in f.text for f in result.findings)

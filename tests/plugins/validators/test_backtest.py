@@ -218,3 +218,11 @@ def test_expansion_is_skipped_for_a_generator_that_cannot_condition(us_history):
 def test_a_misspelt_name_stops_the_run_before_any_test(us_history, name, settings, hint):
     with pytest.raises(StresskitError, match=f"Did you mean '{hint}'"):
         planned_checks({name: validator(name, **settings)}, context_of(make_generator("ar"), us_history))
+
+
+def test_drivers_that_say_nothing_of_the_rest_are_no_fault_of_the_model():
+    history = simulate(200, 0)
+    history[:] = np.random.default_rng(0).standard_normal(history.shape)
+    context = context_of(make_generator("bvar", horizon=4), history.set_axis([*"abcde"], axis=1), QUICK)
+    result = validate("expansion", context, origins=8)
+    assert [f.restricts for f in result.findings if "Knowing the drivers" in f.text] == [True]

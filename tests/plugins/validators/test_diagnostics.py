@@ -92,7 +92,7 @@ def test_correlations_within_noise_cannot_earn_a_pass():
         np.random.default_rng(0).standard_normal((120, 4)), simulate(120, 0).index, [*"abcd"]
     )
     result = validate("correlation", context_of(make_generator("ar"), history, QUICK))
-    assert result.status == "inconclusive"
+    assert (result.status, result.counts_as) == ("inconclusive", "skipped")
     assert result.metrics["benchmark_frobenius_in_sample"] > 0
 
 
