@@ -151,7 +151,7 @@ class Correlation(Validator):
             f"gives {inside.noise[:, 1].mean():.2f} and an uncorrelated model "
             f"{inside.uncorrelated.typical:.2f}."
         )
-        concerns = list(self._judge(matches))
+        concerns = list(self._judge(matches, is_outside=not context.offering(generator).fitted_here))
         if len(names) < len(present) and (everything := _match(whole, seed)) and self._misses(everything):
             text = (
                 "The paths miss much of the way that the variables which are not material move with others."
@@ -186,15 +186,16 @@ class Correlation(Validator):
         yield "An uncorrelated model", "uncorrelated_", _figures(match.uncorrelated)
         yield "Sampling noise alone", "noise_", match.noise.mean(axis=0).tolist()
 
-    def _judge(self, matches: dict[str, Match]) -> Iterator[Concern]:
+    def _judge(self, matches: dict[str, Match], is_outside: bool) -> Iterator[Concern]:
+        """An outside model never saw the windows that it redraws, so it is allowed a refit's noise."""
         inside = matches["in_sample"]
         _, chance, chance_worst = np.quantile(inside.noise, self.confidence, axis=0)
         action = "Do not rely on the model for joint moves until its dependence is corrected."
-        if self._misses(inside):
+        if self._misses(inside, estimated=is_outside):
             text = "The paths miss much of the way that the variables move together."
             yield Concern("fail", text, _evidence(inside), action)
             return
-        if inside.uncorrelated.typical <= chance:
+        if inside.uncorrelated.typical <= chance * (np.sqrt(2) if is_outside else 1):
             text = (
                 "History's own correlations are within noise, so an uncorrelated model would not be caught."
             )

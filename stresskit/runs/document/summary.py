@@ -66,7 +66,7 @@ def check_summary(page: Outline, assessment: Assessment) -> None:
     page.table("Result of each test", ["Test", "Result", "Basis"], rows)
     _findings(page, assessment)
     page.text(
-        "The tests read one path. They say nothing of the model that made it, or of its probability.",
+        "The tests read only this scenario, and say nothing of its probability or of the model that made it.",
         "Restriction on use.",
     )
     _not_run(page, assessment)

@@ -241,3 +241,10 @@ def test_a_vintage_without_outcomes_is_not_blamed_on_the_history(tmp_path):
 def test_a_point_forecast_is_not_passed_for_probabilities(tmp_path):
     result = run(point_table(), tmp_path, validators={"backtest": {}}, reporters={}).results[0]
     assert any(f.restricts and "Only the central forecast" in f.text for f in result.findings)
+
+
+def test_paths_whose_variables_were_shuffled_apart_fail_correlation(tmp_path):
+    table, rng = vendor_table(), np.random.default_rng(0)
+    for name in NAMES:
+        table[name] = table[name].to_numpy().reshape(-1, 60, 8)[:, rng.permutation(60)].ravel()
+    assert run(table, tmp_path, validators={"correlation": {}}, reporters={}).results[0].status == "fail"
