@@ -15,6 +15,7 @@ from benchmarks.peers import BankOfEngland, Chronos, Contender, Product, Resampl
 LISTED = "AUT BEL CHL CZE DEU DNK ESP FIN FRA GBR IRL ITA JPN NOR NZL USA".split()  # noqa: SIM905
 HELD_OUT = "BGR EST ISL LUX PHL SVK".split()  # noqa: SIM905
 """Left out of the shipped weights, and of every choice of design."""
+GROUPS = {"listed": LISTED, "held-out": HELD_OUT}
 OUTPUT, UNEMPLOYMENT = "Real GDP index", "Unemployment rate"
 EXPANSION_YEARS = range(2005, 2020, 2)
 
@@ -112,7 +113,7 @@ def _split(data: Dataset, origin: pd.Period) -> tuple[pd.DataFrame, pd.DataFrame
 
 MODELS: dict[str, Maker] = {
     "cvae": lambda data: Product(),
-    "not pre-trained": lambda data: Product(pretrained=False),
+    "not-pretrained": lambda data: Product(pretrained=False),
     "bvar": BankOfEngland,
     "chronos": Chronos,
 }
@@ -122,11 +123,12 @@ def main(
     folder: Path,
     tasks: tuple[str, ...] = tuple(TASKS),
     models: tuple[str, ...] = tuple(MODELS),
+    groups: tuple[str, ...] = tuple(GROUPS),
     every: int = 1,
 ) -> None:
     """`every` thins the origins of the two forecast tasks, for every model alike."""
-    for group, codes in {"listed": LISTED, "held out": HELD_OUT}.items():
-        datasets = economies(folder, codes)
+    for group in groups:
+        datasets = economies(folder, GROUPS[group])
         for task in tasks:
             options = {"every": every} if task in ("forecast", "short") else {}
             peer = [TASKS[task](ResampledAR, data, **options) for data in datasets]

@@ -90,9 +90,7 @@ class CVAE(Generator):
 
     def window_length(self) -> int:
         """The networks generate 13 quarters at most, and a backbone carries a path on from there."""
-        if hasattr(self, "model_"):
-            return self._local.window
-        if not self.backbone or self._has_windows:
+        if not self.backbone:
             return self.horizon_
         return min(self.horizon_, -(-WINDOW * self.labeller_.periods_per_year // 4))
 
@@ -123,18 +121,13 @@ class CVAE(Generator):
         ):
             yield Pretrained(vintage.until, vintage.write(folder), vintage.economies, vintage.episodes)
 
-    def _fit_in_place(self, X: Any, *arguments: Any) -> None:
-        vars(self).pop("model_", None)
-        self._has_windows = not isinstance(X, pd.DataFrame)
-        super()._fit_in_place(X, *arguments)
-
     def _fit(self, training: Training) -> None:
         fitting = Fitting(
             training,
             self.basis_,
             self.preparation_.labeller,
             self.horizon_,
-            self.window_length(),
+            self.window_length() if training.is_one_history else self.horizon_,
             self.learned_scenarios_,
             self._settings(),
             self.assumptions_,
@@ -142,7 +135,7 @@ class CVAE(Generator):
         )
         self.model_: Model | PooledModel
         with one_thread(), torch.enable_grad():
-            if vintage := self._vintage():
+            if vintage := self._vintage() if training.is_one_history else None:
                 epochs = self.epochs or 0
                 rate = self.learning_rate or (
                     self.assumptions_["cvae.adaptation.learning_rate"] if epochs else 0
@@ -156,7 +149,7 @@ class CVAE(Generator):
         """The weights to start from. If there are none to suit, a note says why."""
         if not isinstance(self.pretrained, bool | np.bool_ | str | PathLike):
             raise BadSetting(f"pretrained must be true, false or a folder; got {self.pretrained!r}.")
-        if not (self.pretrained or self.input_paths()) or self._has_windows:
+        if not (self.pretrained or self.input_paths()):
             return None
         vintage = Vintage.newest([*self.input_paths(), SHIPPED][0], self.history_.index[-1])
         if vintage is None:
@@ -252,7 +245,7 @@ class CVAE(Generator):
         self._evidence = evidence
         if evidence is not None:
             until = pd.Period(ordinal=int(evidence[0]), freq="Q")
-            self.pretrained_until_ = until.asfreq(pd.PeriodIndex(self.history_.index).freq, "end")
+            self.pretrained_until_ = until.asfreq(self.history_.index[-1].freq, "end")
             elsewhere = dict(zip(CONDITIONS[1:], map(int, evidence[2:]), strict=True))
             self._adopt_scenarios(
                 {

@@ -31,7 +31,8 @@ class Windows:
     @cached_property
     def rows(self) -> Integers:
         """Where each jumps off. The first row of a history has no changes to start from."""
-        return np.flatnonzero(pd.notna(self.training.labels) & (self.training.depth > 0))
+        rows = np.flatnonzero(pd.notna(self.training.labels) & (self.training.depth > 0))
+        return rows[rows + self.horizon < len(self.training.depth)]
 
     @cached_property
     def labels(self) -> list[str]:

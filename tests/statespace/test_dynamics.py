@@ -21,6 +21,7 @@ def random_dynamics(rng, order, reach):
         drift=rng.normal(size=(K, K)),
         member=np.array([0, 1, 1, 0, 1]),
         reach=reach,
+        correction=0.1 * rng.normal(size=(K, K)) if order == 2 else None,
     )
 
 
@@ -34,6 +35,7 @@ def test_simulation_and_sensitivity_match_a_plain_loop(order, reach):
         states = list(recent[i])
         for t in range(H):
             lagged = sum(states[-j - 1] @ law.lags[member, min(j, order - 1)] for j in range(order + reach))
+            lagged += sum(states[6:], np.zeros(K)) @ law.correction if order == 2 else 0
             shock = law.scale[i, t] * (noise[i, t] @ law.impact[member]) + noise[i, -1] @ law.drift
             states.append(lagged + law.shift[i, t] + shock)
         np.testing.assert_allclose(paths[i], states[6:] + law.offset[i])

@@ -54,7 +54,8 @@ def test_rows_before_a_late_start_are_used_or_named(economy, fit_economy):
     altered.iloc[:90, 0] *= 4
     assert "1985Q2" in " ".join(fit_economy("var", late).notes_)
     spread = [
-        fit_economy("cvae", table, epochs=5).sample(500).values[:, -1, 0].std() for table in (late, altered)
+        fit_economy("cvae", table, pretrained=False, epochs=0).sample(500).values[:, -1, 0].std()
+        for table in (late, altered)
     ]
     assert spread[1] > 1.3 * spread[0]
 

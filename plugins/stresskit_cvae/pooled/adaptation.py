@@ -11,16 +11,18 @@ from stresskit.statespace import Basis, Training, robust_spread
 from stresskit_cvae.backbone import CLIPPED_AT, Backbone
 from stresskit_cvae.pooled.economy import (
     CREDIT,
+    EQUITY,
     LEVELS,
     OTHER_LEVEL,
     OTHER_TREND,
     OUTPUT,
     PRICES,
+    SHORT_RATE,
     Economy,
 )
 
 # In a disruption, real variables' shocks are at least so many usual ones, and the others' so many.
-_DISRUPTED_SHOCKS = 6, 2
+_DISRUPTED_SHOCKS = 6, 0.7
 # A ratio counts as stable only over so many years, and if so much of a gap closes in a year.
 _FEWEST_YEARS_TO_TIE, _LEAST_PULL = 10, 0.2
 
@@ -32,11 +34,12 @@ class Adaptation:
     backbone_share: Floats
     stress_share: Floats
     """The backbone's share in the centre of a stress."""
-    largest_disagreement: Floats
     widening: Floats
     stress_widening: Floats
     following: Floats
     """`(K, K)`: row k mixes the network's loadings of all the variables into those that k uses."""
+    contagion: Floats
+    """How much more closely each follows in a stress."""
     normal: Floats
     """Where each stationary series settles."""
     settling: Floats
@@ -47,6 +50,7 @@ class Adaptation:
     """The share of that ratio's gap that closes in a period."""
     disruption: Floats
     """The size of the shocks in the worst disruption, in model coordinates."""
+    okun: Floats
     largest_disinflation: Floats
     """In percent a quarter."""
     share_meeting_rule: Floats
@@ -60,9 +64,11 @@ class Adaptation:
         series = basis.center[basis.kept] + training.states * basis.scale
         known, per_year = economy.categories < OTHER_TREND, economy.per_year
         years = (training.observed.sum(axis=0) / per_year).clip(5)
-        share = np.maximum(
-            years / (years + assumptions["cvae.blend.panel_years"]), ~known * assumptions["cvae.blend.other"]
+        is_market = np.isin(economy.categories, [SHORT_RATE, EQUITY])
+        panel_years = np.where(
+            is_market, assumptions["cvae.blend.market_years"], assumptions["cvae.blend.panel_years"]
         )
+        share = np.maximum(years / (years + panel_years), ~known * assumptions["cvae.blend.other"])
         # The panel's levels are all slow, so they teach nothing about one that is not, such as volatility.
         lasting = backbone.persistence ** (2 * per_year)
         share = 1 - (1 - share) * np.where(economy.categories == OTHER_LEVEL, lasting, 1)
@@ -84,21 +90,23 @@ class Adaptation:
             share.clip(0, 1),
             share.clip(0, 1)
             * np.where(known & (economy.categories != PRICES), assumptions["cvae.blend.in_stress"], 1),
-            np.array(assumptions["cvae.blend.largest_disagreement"]),
             widening * (1 + assumptions["cvae.width.short_history"] / years),
             np.where(is_driver, 1, assumptions["cvae.width.stress"]),
-            _following(series, economy, backbone, assumptions["cvae.adaptation.prior_years"]),
+            *_following(series, economy, backbone, assumptions),
             _normal(series, basis, economy, backbone, assumptions),
             0.5 ** (1 / half_life.clip(1e-3)),
             *_stable_ratios(series, economy, assumptions["cvae.long_run.stable_ratio"]),
             np.maximum(disruption / (basis.scale * economy.points), least) * min(1, per_year / 4) ** 0.5,
+            np.array(max(1e-6, assumptions["cvae.blend.okun"])),
             np.array(max(1e-6, assumptions["cvae.adaptation.largest_disinflation"] / 4)),
             np.array(assumptions["cvae.adaptation.share_meeting_rule"]),
             np.array([lowest := assumptions["cvae.long_run.lowest_unemployment"], (3 + lowest) / 4]),
         )
 
 
-def _following(series: Floats, economy: Economy, backbone: Backbone, prior_years: float) -> Floats:
+def _following(
+    series: Floats, economy: Economy, backbone: Backbone, assumptions: Assumptions
+) -> tuple[Floats, Floats]:
     """Regress each variable's news over a year on that of the categories' leads.
 
     A year, since the noise in single periods hides how closely series share a cycle.
@@ -112,17 +120,20 @@ def _following(series: Floats, economy: Economy, backbone: Backbone, prior_years
     spread = robust_spread(yearly, seen)
     standard = (yearly / spread).clip(-CLIPPED_AT, CLIPPED_AT)
     leads = [k for category, k in economy.leads.items() if category != CREDIT]
-    following = np.eye(len(spread))
+    following, contagion = np.eye(len(spread)), np.ones(len(spread))
     for k in np.flatnonzero(~economy.is_lead) if leads else ():
         x = standard[seen[:, k]][:, leads]
-        gram = x.T @ x + prior_years * economy.per_year * np.eye(len(leads))
+        gram = x.T @ x + assumptions["cvae.adaptation.prior_years"] * economy.per_year * np.eye(len(leads))
         slopes = np.linalg.solve(gram, x.T @ standard[seen[:, k], k])
         # The ridge chooses among leads that move alike. It is not meant to weaken their joint effect.
         fitted = x @ slopes
         slopes *= fitted @ standard[seen[:, k], k] / (fitted @ fitted + economy.per_year)
         own = 0.5 * (economy.categories[k] < OTHER_TREND)
         following[k, leads], following[k, k] = (1 - own) * slopes * spread[k] / spread[leads], own
-    return following
+        target = standard[seen[:, k], k]
+        correlation = fitted @ target / (np.linalg.norm(fitted) * np.linalg.norm(target) + 1e-9)
+        contagion[k] = min(1 / max(correlation, 1e-9), assumptions["cvae.adaptation.contagion"]) ** (1 - own)
+    return following, contagion
 
 
 def _normal(
@@ -136,9 +147,9 @@ def _normal(
     inflation = pd.Series(points[:, prices]).rolling(economy.per_year).sum()
     for k in np.flatnonzero(np.isin(economy.categories, LEVELS[1:]) & (economy.categories != OTHER_LEVEL)):
         if (real := points[:, k] - inflation).notna().any():
-            bounds = (assumptions[f"cvae.long_run.{side}_real_rate"] for side in ("lowest", "highest"))
+            low, high = (assumptions[f"cvae.long_run.{side}_real_rate"] for side in ("lowest", "highest"))
             usual = normal[prices] * economy.points[prices] * economy.per_year
-            normal[k] = (usual + np.clip(real.median(), *bounds)) / economy.points[k]
+            normal[k] = (usual + np.clip(real.median(), low, high)) / economy.points[k]
     return normal
 
 
@@ -159,7 +170,7 @@ def _stable_ratios(series: Floats, economy: Economy, threshold: float) -> tuple[
             j
             for j in trending[:place]
             if leader[j] == j
-            and (OTHER_TREND == economy.categories[k] or economy.categories[j] in categories)
+            and (economy.categories[k] == OTHER_TREND or economy.categories[j] in categories)
         ]
         gaps = levels[:, [k]] - levels[:, others]
         seen = ~np.isnan(gaps[:-1])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from stresskit.api import counted
 from stresskit.statespace import Preparation
@@ -38,7 +39,7 @@ def disagreements(model: PooledModel, preparation: Preparation) -> Iterator[str]
             yield (
                 f"This history disagrees with other economies' on {subject(k)}: over {steps} periods it points to "
                 f"{told(k, own[k])} and they to {told(k, pooled[k])}. The forecast gives this history a weight of "
-                f"{jump_off.forecast_share()[k]:.0%}."
+                f"{model.adaptation.backbone_share[k]:.0%}."
             )
 
     history = preparation.history
@@ -46,10 +47,10 @@ def disagreements(model: PooledModel, preparation: Preparation) -> Iterator[str]
     if not episodes:
         return
     series = basis.coordinates.encode(history.to_numpy())[:, basis.kept]
-    windows = economy.windows(series, history.index.get_indexer([each.start for each in episodes]))
-    moves = np.ma.masked_invalid(windows[..., PAST + _STRESS_QUARTERS] - windows[..., PAST])
+    windows = economy.windows(series, history.index.get_indexer(pd.Index([each.start for each in episodes])))
+    moves = pd.DataFrame(windows[..., PAST + _STRESS_QUARTERS] - windows[..., PAST])
     trend = model.adaptation.normal * economy.points * economy.per_year / 4 * ~economy.is_level
-    here = (np.ma.median(moves, axis=0) - _STRESS_QUARTERS * trend).filled(0)
+    here = np.nan_to_num(moves.median().to_numpy() - _STRESS_QUARTERS * trend)
     stress, step = (
         jump_off.forecast.under("severely_adverse"),
         max(1, _STRESS_QUARTERS * economy.per_year // 4),
@@ -60,6 +61,6 @@ def disagreements(model: PooledModel, preparation: Preparation) -> Iterator[str]
         if sizes.prod() < 0 and np.abs(sizes).min() > _NOTABLE:
             yield (
                 f"This history disagrees with other economies' on {subject(k)} in a recession: in its "
-                f"{counted(int(moves[:, k].count()), 'episode')} the median move from trend was {told(k, here[k])} "
+                f"{counted(int(moves[k].count()), 'episode')} the median move from trend was {told(k, here[k])} "
                 "after 18 months. Stress scenarios move it the other way, as recessions elsewhere did."
             )

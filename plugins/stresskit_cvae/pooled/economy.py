@@ -50,9 +50,10 @@ class Economy:
     def points(self) -> Floats:
         """What one unit of each stationary series is, in points of a level or percent a period."""
         yearly = [v.kind == "growth_rate" and v.annualised and not v.differenced for v in self.variables]
-        return np.array([1 if v.logged else 1 / v.point for v in self.variables]) / np.where(
+        points: Floats = np.array([1 if v.logged else 1 / v.point for v in self.variables]) / np.where(
             yearly, self.per_year, 1
         )
+        return points
 
     def windows(self, series: Floats, rows: Integers, depth: Integers | None = None) -> Floats:
         """Quarterly levels `(n, K, PAST + 1 + WINDOW)` around `rows` of stationary `series` `(T, K)`.

@@ -59,7 +59,7 @@ class PooledView(LatentView):
 
     def values(self, z: torch.Tensor) -> Floats:
         basis, economy = self.model.basis, self.model.economy
-        moves = array(self._batch.decode(z[None])[0])[..., 0] * self._examples[0].unit[..., None]
+        moves: Floats = array(self._batch.decode(z[None])[0])[..., 0] * self._examples[0].unit[..., None]
         moves = economy.by_period(moves.transpose(2, 0, 1), self.model.local.window).swapaxes(0, 1)
         centre = basis.center[basis.kept]
         last = centre + self.training.completions[0][self.rows, None] * basis.scale

@@ -20,7 +20,7 @@ from stresskit_cvae.runtime import one_thread
 
 _TILT_PATHS, _MOST_TILTS, _ELITE, _STRIDE = 512, 5, 0.15, 1.5
 # A disruption begins at this normal score of the mixing variable, and is at its worst from this one.
-_DISRUPTED_FROM, _DISRUPTED_FULLY = 2.5, 4.0
+_DISRUPTED_FROM, _DISRUPTED_FULLY = 2.1, 4.0
 _DISRUPTION_LEFT_AFTER_A_YEAR = 0.2
 
 

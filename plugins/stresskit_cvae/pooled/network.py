@@ -85,7 +85,7 @@ class PooledNetwork(nn.Module):
             values = gain * rng.standard_normal(parameter.shape) / math.sqrt(3 * parameter.shape[-1])
             parameter.data.copy_(torch.as_tensor(values))
         for part, gain in zip(
-            self.category_heads.weight.data.split(self.splits), [0, 0, 0, 0, 1, 0], strict=True
+            torch.split(self.category_heads.weight.data, self.splits), [0, 0, 0, 0, 1, 0], strict=True
         ):
             part *= gain
         hidden = self.skip.out_features
@@ -194,7 +194,7 @@ def filter_matrix(coefficient: Tensor) -> Tensor:
         coefficient[..., None].expand(*coefficient.shape, WINDOW - 1).cumprod(dim=-1), (1, 0), value=1
     )
     lags = (steps[:, None] - steps).flatten() == steps[:, None]
-    return (powers @ lags.to(powers.dtype)).unflatten(-1, (WINDOW, WINDOW))
+    return torch.matmul(powers, lags.to(powers.dtype)).view(*coefficient.shape, WINDOW, WINDOW)
 
 
 def unfiltered(values: Tensor, coefficient: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import numpy as np
 from stresskit.api import Floats
 from stresskit.statespace import Basis, Start
 from stresskit_cvae.model import mixing_moments
-from stresskit_cvae.pooled.economy import OTHER_LEVEL, PRICES, WINDOW
+from stresskit_cvae.pooled.economy import OTHER_LEVEL, OUTPUT, PRICES, UNEMPLOYMENT, WINDOW
 from stresskit_cvae.pooled.features import ABSOLUTE, CYCLICAL, NO_FLOOR, Examples
 from stresskit_cvae.pooled.network import LEAST_LOG_SLOPE, PooledNetwork
 from stresskit_cvae.pooled.noise import Noise
@@ -16,6 +16,7 @@ from stresskit_cvae.pooled.stretch import Stretch, bent, carried, quarters_for, 
 
 # The noise keeps this share of a variance, so that given values can always be met.
 _LEAST_NOISE = 0.25
+_OKUN_YEARS = 15
 # In logs: no z makes the shocks more than about three times their usual size. The tails go on from there.
 _MOST_TURBULENCE = 1.1
 
@@ -59,9 +60,10 @@ class JumpOff:
 
     @cached_property
     def room(self) -> Floats:
-        return np.where(
+        room: Floats = np.where(
             self.past.room[0] < NO_FLOOR, self.past.room[0] * self.past.unit[0], 1e12 * self.past.unit[0]
         )
+        return room
 
     @cached_property
     def forecast(self) -> Stretch:
@@ -114,22 +116,33 @@ class JumpOff:
 
     def backbone_moves(self, horizon: int) -> Floats:
         states = self.noise.backbone.outset(self.start, horizon)[1][0]
-        return self.noise.economy.moves(
-            self.basis.center[self.basis.kept] + states * self.basis.scale, self.series[-1]
-        )
+        series = self.basis.center[self.basis.kept] + states * self.basis.scale
+        return self.noise.economy.moves(series, self.series[-1])
 
     def disagreement(self, horizon: int) -> Floats:
         """How far `(H, K)` the backbone's forecast lies above the network's."""
         return unbent(self.backbone_moves(horizon), self.room) - self.settled(self.forecast.mean, horizon)
 
-    def forecast_share(self) -> Floats:
-        """The backbone's share in the forecast, which is larger where the network is far from it."""
+    def jobless_excess(self, horizon: int) -> Floats:
+        """`(H, K)`: any rise in the forecast's unemployment that neither its momentum nor weak growth explains."""
         economy, adaptation, steps = self.noise.economy, self.noise.adaptation, self.noise.steps
-        variance = economy.by_period(self.forecast.variance(mixing_moments(self.tail)[1]), steps)
-        distance = (self.disagreement(steps) ** 2 / variance).mean(axis=0)
-        limit = adaptation.largest_disagreement
-        share: Floats = 1 - (1 - adaptation.backbone_share) * limit / np.sqrt(limit**2 + distance + 1e-12)
-        return share
+        excess = np.zeros((max(horizon, steps), len(self.room)))
+        if {OUTPUT, UNEMPLOYMENT} <= set(economy.leads):
+            output, jobless, per_year = economy.leads[OUTPUT], economy.leads[UNEMPLOYMENT], economy.per_year
+            centre = self.settled(self.forecast.mean, steps) + adaptation.backbone_share * self.disagreement(
+                steps
+            )
+            recent = self.series[-_OKUN_YEARS * per_year :] * economy.points
+            changes = np.nan_to_num(np.diff(recent[:, jobless]))
+            # The growth at which unemployment has lately held still, and the rise that is already under way.
+            even = np.nanmean(recent[:, output]) + changes.mean() / adaptation.okun
+            pace, periods = max(0, changes[-per_year:].mean()), np.arange(1, steps + 1)
+            shortfall = np.maximum.accumulate((even * periods - centre[:, output]).clip(0))
+            explained = pace * np.exp(-periods / per_year).cumsum() + adaptation.okun * shortfall
+            excess[:steps, jobless] = (centre[:, jobless] - explained).clip(0)
+            fading = adaptation.settling[jobless] ** (np.arange(1, len(excess) - steps + 1) * 4 / per_year)
+            excess[steps:, jobless] = excess[steps - 1, jobless] * fading
+        return excess[:horizon]
 
     def _spread(self, stretch: Stretch, volatility: Floats, disagreement: Floats | float) -> Spread:
         noise, adaptation, economy = self.noise, self.noise.adaptation, self.noise.economy
@@ -140,7 +153,10 @@ class JumpOff:
         # Either may be right, so bands are wider where the two disagree.
         total += np.minimum(share * (1 - share) * disagreement**2, total)
 
-        loadings = adaptation.following @ (stretch.loadings * adaptation.widening[:, None])
+        gain = np.sqrt(total / pooled).mean(axis=0)
+        loadings = adaptation.following @ (
+            stretch.loadings * np.where(economy.is_lead, gain, adaptation.widening)[:, None]
+        )
         quarterly = noise.backbone.persistence ** (economy.per_year / 4)
         persistence = np.where(economy.categories == OTHER_LEVEL, quarterly, stretch.persistence)
         cycle = carried(loadings @ stretch.typical_factors, persistence[:, None]).var(axis=-1)
@@ -171,7 +187,7 @@ class Outlook:
     def draw(self, scores: Floats) -> tuple[Floats, Floats]:
         """The mean states and the shocks' sizes, `(H, K, n)`, for z's scores `(n, stretches, latent)`."""
         economy, width = self.jump_off.noise.economy, len(self.jump_off.room)
-        parts = [self._loadings[0] @ self.first.factors(scores[:, 0])]
+        parts: list[Floats] = [self._loadings[0] @ self.first.factors(scores[:, 0])]
         if later := self.stretches - 1:
             factors = self.jump_off.later.factors(
                 scores[:, 1:].swapaxes(0, 1).reshape(later * len(scores), -1)
@@ -183,7 +199,7 @@ class Outlook:
         log_size = economy.by_period(log_size, self.horizon)
         np.minimum(log_size, self._turbulence[..., None] + _MOST_TURBULENCE, out=log_size)
         for k in np.flatnonzero(self.jump_off.past.room[0] < NO_FLOOR):
-            room = np.float32(self.jump_off.room[k])
+            room = self.jump_off.room[[k]].astype(np.float32)
             log_size[:, k] += (moves[:, k] / room).clip(LEAST_LOG_SLOPE, 0)
             moves[:, k] = bent(moves[:, k], room)
         sizes = np.exp(log_size)
@@ -199,10 +215,16 @@ class Outlook:
         pushes = pushes @ first.loadings.T
         prices, most = jump_off.noise.economy.categories == PRICES, adaptation.largest_disinflation
         pushes = np.where(prices & (pushes < 0), most * np.tanh(pushes / most), pushes)
-        effect = carried(pushes @ adaptation.following.T, jump_off.first_spread.persistence)
+        pushes = pushes @ adaptation.following.T
+        if self._is_stress:
+            # A follower's own centre is the backbone's, so it answers all that sets the leads apart from that.
+            steps, follows = jump_off.noise.steps, ~jump_off.noise.economy.is_lead
+            apart = (adaptation.stress_share - 1) * jump_off.disagreement(steps)[-1] / WINDOW
+            pushes = (pushes + follows * (adaptation.following @ (apart * ~follows))) * adaptation.contagion
+        effect = carried(pushes, jump_off.first_spread.persistence)
         labelled = jump_off.settled(jump_off.forecast.mean + effect, self.horizon)
-        share = adaptation.stress_share if self._is_stress else jump_off.forecast_share()
-        return labelled + share * jump_off.disagreement(self.horizon)
+        share = adaptation.stress_share if self._is_stress else adaptation.backbone_share
+        return labelled + share * jump_off.disagreement(self.horizon) - jump_off.jobless_excess(self.horizon)
 
     @cached_property
     def central_states(self) -> Floats:
@@ -255,7 +277,7 @@ class Outlook:
 
     @cached_property
     def _shock(self) -> Floats:
-        shock = [self.jump_off.first_spread.shock * self._widening]
+        shock: list[Floats] = [self.jump_off.first_spread.shock * self._widening]
         if self.stretches > 1:
             shock.append(self.jump_off.later_spread.shock.repeat(self.horizon, axis=0))
         return (np.vstack(shock)[: self.horizon] / np.exp(self._turbulence)).astype(np.float32)

@@ -118,7 +118,7 @@ class Pretraining:
         table = table.loc[:, (table.count() >= _FEWEST_PERIODS) & (table.nunique() > 1)]
         if table.empty:
             return None
-        table = table.loc[table.first_valid_index() : table.last_valid_index()]  # type: ignore[misc]
+        table = table.loc[table.first_valid_index() : table.last_valid_index()]
         try:
             variables = infer_variables(
                 table, {k: v for k, v in self.overrides.items() if k in table}

@@ -15,7 +15,7 @@ from stresskit_cvae.pooled.features import Examples
 from stresskit_cvae.pooled.network import CONDITIONS, LOG_SIZE_RANGE, Codes, PooledNetwork, filter_matrix
 from stresskit_cvae.runtime import array, tensor
 
-LARGEST_SCORE = 2.75
+LARGEST_SCORE = 2.5
 """Extreme given values would otherwise drag z to where the decoder has never been trained."""
 _DRAWS = 128
 

@@ -7,6 +7,7 @@ from torch import distributions
 import stresskit
 from stresskit_cvae import schedules
 from stresskit_cvae.densities import Gaussian
+from stresskit_cvae.latent import LatentView
 from stresskit_cvae.model import mixing
 from stresskit_cvae.network import Cells, Network
 from stresskit_cvae.objective import Objective, correlation_penalty, penalised_kl
@@ -17,7 +18,7 @@ def normal(*shape, seed=0):
 
 
 def settings(name="cvae", **changes):
-    return stresskit.make_generator(name, **changes)._settings()
+    return stresskit.make_generator(name, **{"latent_dim": 4 if name == "cvae" else 8} | changes)._settings()
 
 
 def as_torch(gaussian):
@@ -147,6 +148,17 @@ class LinearGaussian:
         return Cells(mean, torch.zeros_like(mean))
 
 
+class View(LatentView):
+    labels = prior = posterior = values = None
+
+    def __init__(self, objective, x):
+        self.objective, self.x, self.index = objective, x, range(len(x))
+        self.prior, self.posterior = objective.network.prior(x), objective.network.posterior(x, x)
+
+    def log_density(self, z):
+        return self.objective.log_density(self.x, self.objective.network.decode(z, self.x)).numpy()
+
+
 @pytest.mark.parametrize("error", [0.0, 0.5])
 def test_the_bound_falls_short_by_the_kl_to_the_true_posterior(error):
     model, x = LinearGaussian(error), normal(1, 1, 3)
@@ -158,7 +170,7 @@ def test_the_bound_falls_short_by_the_kl_to_the_true_posterior(error):
     terms = objective.terms(many, many, normal(100_000, 2))
     bound = (terms.reconstruction - terms.kl.sum(dim=1)).mean().item()
     assert evidence.log_prob(x).item() - bound == pytest.approx(gap, abs=0.02)
-    estimate = objective.log_likelihood(many[:50], many[:50], normal(300, 50, 2)).mean().item()
+    estimate = View(objective, many[:50]).log_likelihood(300).mean()
     assert estimate == pytest.approx(evidence.log_prob(x).item(), abs=0.03)
 
 
