@@ -162,4 +162,4 @@ class Chronos(Contender):
 def _chronos() -> Any:
     from chronos import Chronos2Pipeline
 
-    return Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")
+    return Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu", use_kernels=False)

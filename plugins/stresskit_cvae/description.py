@@ -26,9 +26,9 @@ def described_pretrained(
         if found.elsewhere and name != "baseline" and name not in model.local.components
     ]
     method = [
-        f"A conditional variational autoencoder was pre-trained on {economies} economies, with data up to {until}. "
-        f"It reads where the economy stands, draws {settings.latent_dim} latent numbers, and decodes them with a "
-        "recurrent network into a cycle that all the variables share.",
+        f"A conditional variational autoencoder was pre-trained on {economies} economies, with data up to "
+        f"{until}. It reads where the economy stands, draws {settings.latent_dim} latent numbers, and "
+        "decodes them with a recurrent network into a cycle that all the variables share.",
         "Its central path and the width of its bands are blended with those of a backbone, a vector "
         "autoregression of this history, which also supplies the noise from one period to the next.",
     ]
@@ -43,8 +43,8 @@ def described_pretrained(
         )
     assumptions = [
         "This economy behaves as others in a similar state have, in units of its own volatility.",
-        "Beyond 13 quarters, growth and unemployment return to what has been normal here, and interest rates to "
-        "normal inflation plus the usual real rate.",
+        "Beyond 13 quarters, growth and unemployment return to what has been normal here, and interest "
+        "rates to normal inflation plus the usual real rate.",
         *(
             f"The ratio of {name} to {names[leader]} has been stable, and stays so."
             for name, leader, pull in zip(names, model.adaptation.leader, model.adaptation.pull, strict=True)
@@ -53,15 +53,16 @@ def described_pretrained(
     ]
     limitations = [
         *disagreements(model, preparation),
-        "Economies share their crises, so a panel holds only about ten world cycles, and tails rest on those.",
+        "Economies share their crises, so a panel holds only about ten world cycles, and tails rest on "
+        "those.",
         _NOT_A_PROBABILITY,
     ]
     if others := [
         name for name, kind in zip(names, model.economy.categories, strict=True) if kind >= OTHER_TREND
     ]:
         limitations.append(
-            f"The panel has nothing like {listed(others, 6)}. Such variables rest mainly on this history, and "
-            "follow the others in a stress as they have here."
+            f"The panel has nothing like {listed(others, 6)}. Such variables rest mainly on this history, "
+            "and follow the others in a stress as they have here."
         )
     limitations += [
         f"This history has no {spoken(name)} episode, so that scenario rests on other economies'."
@@ -69,8 +70,8 @@ def described_pretrained(
         if found.extrapolated
     ]
     hindsight = (
-        f"The weights saw nothing after {until}, but their panel is revised data and may hold this economy. The "
-        f"network's design was chosen on outcomes up to 2022. {_BACKBONE_HINDSIGHT}"
+        f"The weights saw nothing after {until}, but their panel is revised data and may hold this "
+        f"economy. The network's design was chosen on outcomes up to 2022. {_BACKBONE_HINDSIGHT}"
     )
     return _description(settings, method, assumptions, limitations, hindsight)
 
@@ -79,8 +80,8 @@ def described(settings: Hyperparameters, support: Mapping[str, Support]) -> Desc
     """Of a network that was trained on the history alone."""
     method = [
         f"A conditional variational autoencoder, trained on this history alone, compresses each window into "
-        f"{settings.latent_dim} latent numbers, given the window's scenario label. Drawing those numbers afresh, and "
-        "decoding them with a recurrent network, gives new paths."
+        f"{settings.latent_dim} latent numbers, given the window's scenario label. Drawing those numbers "
+        "afresh, and decoding them with a recurrent network, gives new paths."
     ]
     assumptions = ["The patterns of the history given will hold over the horizon."]
     limitations = [
@@ -88,8 +89,8 @@ def described(settings: Hyperparameters, support: Mapping[str, Support]) -> Desc
     ]
     if settings.backbone:
         method.append(
-            "What it generates is the mean and size of the shocks to a backbone, a vector autoregression with "
-            "strong priors, which carries the economy on from its last observation."
+            "What it generates is the mean and size of the shocks to a backbone, a vector autoregression "
+            "with strong priors, which carries the economy on from its last observation."
         )
         assumptions.append(
             "Interest rates are close to random walks, and growth returns to its long-run mean."

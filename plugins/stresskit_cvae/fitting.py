@@ -65,8 +65,8 @@ class Fitting:
         if len(self.windows.rows) < _FEWEST_WINDOWS:
             raise StresskitError(
                 f"The history is too short: it holds {len(self.windows.rows)} windows of {self.window} "
-                f"periods, and a cvae that is not pre-trained needs {_FEWEST_WINDOWS}. Shorten the horizon or "
-                "add history."
+                f"periods, and a cvae that is not pre-trained needs {_FEWEST_WINDOWS}. Shorten the horizon "
+                "or add history."
             )
         model, examples = self._untrained(), self.windows.examples(self.conditions)
         curves = train(model.network, examples, self.backbone.correlation_root, self.settings, self.rng)

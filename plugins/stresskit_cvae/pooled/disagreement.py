@@ -37,9 +37,9 @@ def disagreements(model: PooledModel, preparation: Preparation) -> Iterator[str]
     for k in leads:
         if abs(own[k] - pooled[k]) > 2 * _NOTABLE * spread[-1, k]:
             yield (
-                f"This history disagrees with other economies' on {subject(k)}: over {steps} periods it points to "
-                f"{told(k, own[k])} and they to {told(k, pooled[k])}. The forecast gives this history a weight of "
-                f"{model.adaptation.backbone_share[k]:.0%}."
+                f"This history disagrees with other economies' on {subject(k)}: over {steps} periods it "
+                f"points to {told(k, own[k])} and they to {told(k, pooled[k])}. The forecast gives this "
+                f"history a weight of {model.adaptation.backbone_share[k]:.0%}."
             )
 
     history = preparation.history
@@ -61,6 +61,7 @@ def disagreements(model: PooledModel, preparation: Preparation) -> Iterator[str]
         if sizes.prod() < 0 and np.abs(sizes).min() > _NOTABLE:
             yield (
                 f"This history disagrees with other economies' on {subject(k)} in a recession: in its "
-                f"{counted(int(moves[k].count()), 'episode')} the median move from trend was {told(k, here[k])} "
-                "after 18 months. Stress scenarios move it the other way, as recessions elsewhere did."
+                f"{counted(int(moves[k].count()), 'episode')} the median move from trend was "
+                f"{told(k, here[k])} after 18 months. Stress scenarios move it the other way, as "
+                "recessions elsewhere did."
             )

@@ -60,7 +60,7 @@ class PooledModel:
             return self._law(self.outlook(start, scenario), hidden)
 
     def cushions(self, start: Start) -> tuple[Cushion, ...]:
-        """The noise is Gaussian given the hidden variables, so unemployment and growth rates need a last guard."""
+        """The noise has no bound, so unemployment and growth rates need a last guard."""
         assert start.levels is not None
         columns = self.basis.kept[self.economy.categories == UNEMPLOYMENT]
         (floor, knee), lowest = self.adaptation.unemployment_cushion, start.levels[:, columns].min(axis=0)
@@ -137,7 +137,7 @@ class PooledModel:
         return self._taught_noise.dynamics(scale, offset, drift=0, shift=shift)
 
     def _tilt(self, jump_off: JumpOff, scenario: str) -> Floats:
-        """Move the prior toward the paths that meet the rule, by the cross-entropy method (Rubinstein 1999)."""
+        """Move the prior toward the paths that meet the rule, by the cross-entropy method."""
         start, coordinates, horizon = jump_off.start, self.basis.coordinates, self.labeller.span
         assert start.levels is not None
         history, latent = coordinates.unlink(start.levels), self.local.settings.latent_dim

@@ -99,7 +99,7 @@ class Noise:
         return self._squared_responses(self.backbone.dynamics(0 * self.sizes, self.backbone.shock, drift=1))
 
     def _squared_responses(self, dynamics: Dynamics) -> tuple[Floats, Floats]:
-        """The variance `(steps, K)` that the first period's shocks give the levels, and that the drift does."""
+        """The variance `(steps, K)` of the levels from the first period's shocks, and from the drift."""
         width = len(self.sizes)
         impulses = np.zeros((2, width, self.steps + 1, width))
         impulses[0, :, 0] = impulses[1, :, -1] = np.eye(width)

@@ -71,7 +71,7 @@ class JumpOff:
 
     @cached_property
     def later(self) -> Stretch:
-        """Any stretch after the first starts from an economy at rest, since the decoder sees no generated value."""
+        """Later stretches start from an economy at rest, since the decoder sees no generated value."""
         own, economy = self.past.own.copy(), self.noise.economy
         own[..., CYCLICAL] = 0
         level = self.noise.adaptation.normal * economy.points
@@ -124,7 +124,7 @@ class JumpOff:
         return unbent(self.backbone_moves(horizon), self.room) - self.settled(self.forecast.mean, horizon)
 
     def jobless_excess(self, horizon: int) -> Floats:
-        """`(H, K)`: any rise in the forecast's unemployment that neither its momentum nor weak growth explains."""
+        """`(H, K)`: any rise in unemployment that neither its momentum nor weak growth explains."""
         economy, adaptation, steps = self.noise.economy, self.noise.adaptation, self.noise.steps
         excess = np.zeros((max(horizon, steps), len(self.room)))
         if {OUTPUT, UNEMPLOYMENT} <= set(economy.leads):
@@ -217,7 +217,7 @@ class Outlook:
         pushes = np.where(prices & (pushes < 0), most * np.tanh(pushes / most), pushes)
         pushes = pushes @ adaptation.following.T
         if self._is_stress:
-            # A follower's own centre is the backbone's, so it answers all that sets the leads apart from that.
+            # A follower's centre is the backbone's, so it answers all that sets the leads apart from it.
             steps, follows = jump_off.noise.steps, ~jump_off.noise.economy.is_lead
             apart = (adaptation.stress_share - 1) * jump_off.disagreement(steps)[-1] / WINDOW
             pushes = (pushes + follows * (adaptation.following @ (apart * ~follows))) * adaptation.contagion
