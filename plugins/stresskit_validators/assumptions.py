@@ -155,7 +155,7 @@ class AssumptionsValidator(Validator):
                 f" Apart from the label rule's effect on scenarios, lowering one by {self.step:.0%} moves "
                 f"the results by at most {largest[1].size:.2f} standard deviations"
                 + f" ({largest[0]})" * (largest[1].size > noise)
-                + f"; another seed moves them by {noise:.2f}."
+                + f". Another seed moves them by {noise:.2f}, so the limit is {self.max_move + noise:.2f}."
             )
         return Outcome(
             status="fail" if failing else "warn" if heavy else "pass",

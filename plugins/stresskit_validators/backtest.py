@@ -175,14 +175,16 @@ def _natural_errors(context: Context, own: Backtest, confidence: float) -> Table
             continue
         error, multiple = standard_error(by_origin - by_origin.mean(), own.overlap, confidence)
         leanings.append(abs(ratio(by_origin.mean(), error * multiple)))
-        leaning = f"too {'high' if by_origin.mean() > 0 else 'low'}" if leanings[-1] > 1 else "not clear"
+        leaning = (
+            f"too {'high' if by_origin.mean() > 0 else 'low'}" if leanings[-1] > 1 else "not clearly off"
+        )
         at = errors[:, np.array(steps) - 1]
         unit = "% of the level" if in_percent else _points(unit_of(variable, context.periods_per_year))
         rows.append(
             [
                 variable.name,
                 unit,
-                *map(_three_digits, [*mean_of(np.abs(at), axis=0), *mean_of(at, axis=0)]),
+                *_rounded_alike([*mean_of(np.abs(at), axis=0), *mean_of(at, axis=0)]),
                 leaning,
             ]
         )
@@ -202,11 +204,13 @@ def _natural_errors(context: Context, own: Backtest, confidence: float) -> Table
 
 
 def _points(unit: str) -> str:
-    return "percentage points" if unit.startswith("%") else "its own units" if unit == "level" else unit
+    return "points" if unit.startswith("%") else "its own units" if unit == "level" else unit
 
 
-def _three_digits(value: float) -> float | None:
-    return finite(float(f"{value:.3g}"))
+def _rounded_alike(values: list[float]) -> list[float | None]:
+    """To two decimals, or to two figures of the largest if that is small."""
+    largest = max(abs(value) for value in np.nan_to_num(values)) or 1.0
+    return [finite(round(value, max(2, 1 - int(np.floor(np.log10(largest)))))) for value in values]
 
 
 def _other_scores(field: Contest, subsets: dict[str, Booleans]) -> Table:

@@ -55,7 +55,7 @@ class Contested(Validator):
         if not ratio.high < 1 + self.tolerance:
             # The first year can settle what the whole horizon only suggests.
             is_level = first_year and first_year.high < 1 + self.tolerance and ratio.high > 0 and not behind
-            return "level, surely so in the first year" if is_level else "undecided"
+            return "at least level in the first year" if is_level else "undecided"
         if behind:
             return "behind, within chance"
         return "better" if ratio.high < 1 else "at least level"

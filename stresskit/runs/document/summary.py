@@ -15,7 +15,7 @@ from stresskit.runs.record import RunRecord
 _MOST_FINDINGS = 5
 _LONGEST_TEXT = 460
 _LINE = 110
-_LINES_ABOVE_A_CHART = 38
+_LINES_ABOVE_A_CHART = 52
 _TALLY: dict[Status, str] = {
     "pass": "passed",
     "warn": "gave a warning",

@@ -120,7 +120,7 @@ def test_only_material_variables_decide_and_bias_is_told_in_natural_units():
     assert rows["Policy rate"]["Bias, 1 ahead"] == pytest.approx(3, abs=0.2)
     assert rows["Policy rate"]["Mean absolute error, 4 ahead"] == pytest.approx(3, abs=0.3)
     assert (rows["Policy rate"]["Unit"], rows["Policy rate"]["Forecasts are"]) == (
-        "percentage points",
+        "points",
         "too high",
     )
     assert abs(rows["Unemployment"]["Bias, 1 ahead"]) < 0.1
