@@ -58,7 +58,7 @@ class Fitting:
                 return self._resting
             return model.profile(start, name, self._resting)
 
-        return replace(model, local=self._taught(model.local, prior)), curves
+        return replace(model, local=self._taught(model.local, prior, model.growth_links)), curves
 
     def from_scratch(self) -> tuple[Model, Floats]:
         """The model of the history alone, and its training curves."""
@@ -129,7 +129,7 @@ class Fitting:
             for name in set(episodes.values())
         }
 
-    def _taught(self, model: Model, prior: Callable[[str], Profile]) -> Model:
+    def _taught(self, model: Model, prior: Callable[[str], Profile], links: Floats | None = None) -> Model:
         """The user's labels and tables give their scenarios profiles, and teach a network how tables vary."""
         rows, labels = self.windows.rows, np.array(self.windows.labels)
         own = sorted(self.training.own_labels & set(self.windows.labels)) if self.has_profiles else []
@@ -147,7 +147,7 @@ class Fitting:
             examples = aligned_examples(misses[:, : self.window], features, weights, self.backbone, self.rng)
             train(model.library_network, examples, self.backbone.correlation_root, self.settings, self.rng)
         for name, alike in tables.items():
-            profiles[name] = published_profile(priors[name], alike, self.backbone, self.assumptions)
+            profiles[name] = published_profile(priors[name], alike, self.backbone, self.assumptions, links)
         calibration = Calibration(model, self.conditions, self.assumptions)
         taught: dict[str | None, Component] = {
             name: calibration.named(name, profile, name in varied) for name, profile in profiles.items()

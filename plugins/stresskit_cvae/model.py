@@ -124,9 +124,9 @@ def mixing(scores: Floats, tail: float) -> Floats:
 
 
 @cache
-def mixing_moments(tail: float) -> tuple[float, float]:
-    """The mean of that factor, and of its square."""
-    factors = mixing(ndtri((np.arange(4096) + 0.5) / 4096), tail)
+def mixing_moments(tail: float, power: float = 1) -> tuple[float, float]:
+    """The mean of that factor to a `power`, and of its square."""
+    factors = mixing(ndtri((np.arange(4096) + 0.5) / 4096), tail) ** power
     return float(factors.mean()), float((factors**2).mean())
 
 

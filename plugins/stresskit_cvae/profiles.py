@@ -47,11 +47,16 @@ def mean_profile(resting: Profile, cases: Cases, backbone: Backbone) -> Profile:
 
 
 def published_profile(
-    prior: Profile, tables: Sequence[Published], backbone: Backbone, assumptions: Assumptions
+    prior: Profile,
+    tables: Sequence[Published],
+    backbone: Backbone,
+    assumptions: Assumptions,
+    links: Floats | None = None,
 ) -> Profile:
     """Regress the tables on their jump-offs, cell by cell. Recent tables count most, and odd cells least.
 
-    Where no table speaks, the prior profile moves with the cells that they do cover.
+    Where no table speaks, the prior profile moves with the cells that they do cover: by `links` `(K, K)`
+    where a variable has any, and otherwise through the backbone.
     """
     futures = np.array([table.future for table in tables])
     jump_offs = np.array([backbone.jump_off(table.start) for table in tables])[:, None]
@@ -77,7 +82,11 @@ def published_profile(
     weights = trust * 0.5 ** (age.clip(0) / assumptions["cvae.library.level_half_life"])
     typical = jump_offs[np.argmin([table.age for table in tables]), 0]
     change = np.where(covered, _mean(levels, weights) + slope * typical - prior.path(typical), np.nan)
-    change = backbone.follow(change) * np.where(covered.any(axis=0), 1, assumptions["cvae.library.spillover"])
+    if links is not None:
+        linked = ~covered.any(axis=0) & (covered @ (links != 0).T)
+        change = np.where(linked, np.nan_to_num(change) @ links.T, change)
+    spillover = np.where(np.isnan(change).all(axis=0), assumptions["cvae.library.spillover"], 1)
+    change = backbone.follow(change) * spillover
     for step in range(len(slope)):
         carried = slope[step - 1] * backbone.persistence if step else prior.slope[0]
         slope[step] = np.where(

@@ -35,6 +35,8 @@ class Adaptation:
     stress_share: Floats
     """The backbone's share in the centre of a stress."""
     widening: Floats
+    backbone_widening: Floats
+    """For variables that have no panel to make up for a short history."""
     stress_widening: Floats
     following: Floats
     """`(K, K)`: row k mixes the network's loadings of all the variables into those that k uses."""
@@ -50,6 +52,8 @@ class Adaptation:
     """The share of that ratio's gap that closes in a period."""
     disruption: Floats
     """The size of the shocks in the worst disruption, in model coordinates."""
+    tail_share: Floats
+    """The power to which each takes the mixing variable."""
     okun: Floats
     largest_disinflation: Floats
     """In percent a quarter."""
@@ -91,12 +95,14 @@ class Adaptation:
             share.clip(0, 1)
             * np.where(known & (economy.categories != PRICES), assumptions["cvae.blend.in_stress"], 1),
             widening * (1 + assumptions["cvae.width.short_history"] / years),
+            np.where(known, 1, 1 + assumptions["cvae.width.short_unknown"] / years),
             np.where(is_driver, 1, assumptions["cvae.width.stress"]),
             *_following(series, economy, backbone, assumptions),
             _normal(series, basis, economy, backbone, assumptions),
             0.5 ** (1 / half_life.clip(1e-3)),
             *_stable_ratios(series, economy, assumptions["cvae.long_run.stable_ratio"]),
             np.maximum(disruption / (basis.scale * economy.points), least) * min(1, per_year / 4) ** 0.5,
+            np.where(is_real, 1, assumptions["cvae.tails.shared"]),
             np.array(max(1e-6, assumptions["cvae.blend.okun"])),
             np.array(max(1e-6, assumptions["cvae.adaptation.largest_disinflation"] / 4)),
             np.array(assumptions["cvae.adaptation.share_meeting_rule"]),

@@ -8,7 +8,7 @@ import torch
 
 from stresskit.api import Floats, Labeller
 from stresskit.statespace import Basis, Cushion, Dynamics, Start, standard_normal
-from stresskit_cvae.model import Model, mixing
+from stresskit_cvae.model import Model, mixing, mixing_moments
 from stresskit_cvae.pooled.adaptation import Adaptation
 from stresskit_cvae.pooled.economy import UNEMPLOYMENT, WINDOW, Economy
 from stresskit_cvae.pooled.network import PooledNetwork
@@ -46,6 +46,15 @@ class PooledModel:
     @cached_property
     def _taught_noise(self) -> Noise:
         return replace(self.noise, cross_effects=True)
+
+    @property
+    def growth_links(self) -> Floats:
+        """`(K, K)`: how each growth rate moves with the leads' in a stress, in model coordinates."""
+        following, sizes, grows = self.adaptation.following, self.noise.sizes, ~self.economy.is_level
+        own = np.diag(following)
+        gain = self.adaptation.contagion / np.where(own < 1, 1 - own, 1) / sizes
+        links: Floats = (following - np.diag(own)) * np.outer(gain * grows, sizes * grows)
+        return links
 
     @property
     def hidden_size(self) -> int:
@@ -107,7 +116,14 @@ class PooledModel:
     def _drawn(self, outlook: Outlook, hidden: Floats) -> tuple[Floats, Floats]:
         tails, scores = np.hsplit(hidden, [outlook.horizon])
         states, sizes = outlook.draw(scores.reshape(len(hidden), outlook.stretches, -1))
-        sizes *= mixing(tails.T, self.local.settings.tail)[:, None] * self.local.settings.noise
+        tail, shares = self.local.settings.tail, self.adaptation.tail_share
+        mixed = mixing(tails.T, tail)
+        for share in np.unique(shares).tolist():
+            # A thinner tail keeps the same variance.
+            gain = (mixing_moments(tail)[1] / mixing_moments(tail, share)[1]) ** 0.5
+            factor = mixed**share * (gain * self.local.settings.noise)
+            for k in np.flatnonzero(shares == share):
+                sizes[:, k] *= factor
         paths = np.flatnonzero((tails > _DISRUPTED_FROM).any(axis=1))
         depths = ((tails[paths].T - _DISRUPTED_FROM) / (_DISRUPTED_FULLY - _DISRUPTED_FROM)).clip(0, 1) ** 2
         left = _DISRUPTION_LEFT_AFTER_A_YEAR ** (1 / self.economy.per_year)

@@ -149,6 +149,7 @@ class JumpOff:
         (size, square), share = mixing_moments(self.tail), adaptation.backbone_share
         pooled = economy.by_period(stretch.variance(square), noise.steps)
         own = noise.backbone_variance(np.broadcast_to(volatility**2 * square / size**2, pooled.shape))
+        own *= adaptation.backbone_widening**2
         total = ((1 - share) * adaptation.widening * np.sqrt(pooled) + share * np.sqrt(own)) ** 2
         # Either may be right, so bands are wider where the two disagree.
         total += np.minimum(share * (1 - share) * disagreement**2, total)
