@@ -108,7 +108,7 @@ class AssumptionsValidator(Validator):
 
     step: float = Field(default=0.2, gt=0, lt=1)
     """The share by which each number is lowered."""
-    paths: int = Field(default=600, ge=100)
+    paths: int = Field(default=400, ge=100)
     max_move: float = threshold(
         0.5, "A move of half a standard deviation shows plainly in a fan chart, and restricts use."
     )

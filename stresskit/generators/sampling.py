@@ -1,5 +1,6 @@
 """One call of `sample`: draws in batches, keeps the paths that are wanted, and finishes them."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -155,7 +156,8 @@ class Sampler:
     def _rejected(self, size: int, rng: np.random.Generator) -> tuple[Candidates, float]:
         kept, found, drawn = [], 0, 0
         while found < size:
-            count = int(np.clip(1.1 * (size - found) / self.share + 32, 64, 1.25 * self.batch_size))
+            # In round numbers, so that a small change to the model leaves a seed the same draws.
+            count = 256 * math.ceil(min(1.05 * (size - found) / self.share, 1.25 * self.batch_size) / 256)
             tried = self._draw(count, rng)
             met = np.flatnonzero(self._shortfall(tried) == 0)
             kept.append([part[met] for part in (tried.core, tried.noise, *tried.groupings)])
