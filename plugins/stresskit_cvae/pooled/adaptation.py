@@ -18,6 +18,7 @@ from stresskit_cvae.pooled.economy import (
     OUTPUT,
     PRICES,
     SHORT_RATE,
+    UNEMPLOYMENT,
     Economy,
 )
 
@@ -40,8 +41,8 @@ class Adaptation:
     stress_widening: Floats
     following: Floats
     """`(K, K)`: row k mixes the network's loadings of all the variables into those that k uses."""
-    contagion: Floats
-    """How much more closely each follows in a stress."""
+    stress_following: Floats
+    """The same for what a stress adds: links are tighter, and the short rate also answers as it has here."""
     normal: Floats
     """Where each stationary series settles."""
     settling: Floats
@@ -126,20 +127,30 @@ def _following(
     spread = robust_spread(yearly, seen)
     standard = (yearly / spread).clip(-CLIPPED_AT, CLIPPED_AT)
     leads = [k for category, k in economy.leads.items() if category != CREDIT]
-    following, contagion = np.eye(len(spread)), np.ones(len(spread))
-    for k in np.flatnonzero(~economy.is_lead) if leads else ():
-        x = standard[seen[:, k]][:, leads]
-        gram = x.T @ x + assumptions["cvae.adaptation.prior_years"] * economy.per_year * np.eye(len(leads))
-        slopes = np.linalg.solve(gram, x.T @ standard[seen[:, k], k])
+
+    def regressed(k: int, on: list[int]) -> tuple[Floats, float]:
+        """A slope on every variable, and by how much a stress tightens them."""
+        x, target = standard[seen[:, k]][:, on], standard[seen[:, k], k]
+        ridge = assumptions["cvae.adaptation.prior_years"] * economy.per_year * np.eye(len(on))
+        slopes = np.zeros(len(spread))
+        slopes[on] = np.linalg.solve(x.T @ x + ridge, x.T @ target)
         # The ridge chooses among leads that move alike. It is not meant to weaken their joint effect.
-        fitted = x @ slopes
-        slopes *= fitted @ standard[seen[:, k], k] / (fitted @ fitted + economy.per_year)
-        own = 0.5 * (economy.categories[k] < OTHER_TREND)
-        following[k, leads], following[k, k] = (1 - own) * slopes * spread[k] / spread[leads], own
-        target = standard[seen[:, k], k]
+        fitted = x @ slopes[on]
+        slopes *= fitted @ target / (fitted @ fitted + economy.per_year) * spread[k] / spread
         correlation = fitted @ target / (np.linalg.norm(fitted) * np.linalg.norm(target) + 1e-9)
-        contagion[k] = min(1 / max(correlation, 1e-9), assumptions["cvae.adaptation.contagion"]) ** (1 - own)
-    return following, contagion
+        return slopes, min(1 / max(correlation, 1e-9), assumptions["cvae.adaptation.contagion"])
+
+    # A variable of a known category takes half of its loadings from the network.
+    own = np.where(economy.categories < OTHER_TREND, 0.5, 0)[:, None] * np.eye(len(spread))
+    following, in_stress = np.eye(len(spread)), np.eye(len(spread))
+    for k in np.flatnonzero(~economy.is_lead) if leads else ():
+        slopes, tightening = regressed(k, leads)
+        following[k] = own[k] + (1 - own[k, k]) * slopes
+        in_stress[k] = following[k] * tightening ** (1 - own[k, k])
+    drivers = [economy.leads[c] for c in (OUTPUT, UNEMPLOYMENT, PRICES) if c in economy.leads]
+    if drivers and (short := economy.leads.get(SHORT_RATE)) is not None:
+        in_stress[short] = own[short] + (1 - own[short, short]) * regressed(short, drivers)[0]
+    return following, in_stress
 
 
 def _normal(

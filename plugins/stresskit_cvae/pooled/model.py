@@ -50,10 +50,9 @@ class PooledModel:
     @property
     def growth_links(self) -> Floats:
         """`(K, K)`: how each growth rate moves with the leads' in a stress, in model coordinates."""
-        following, sizes, grows = self.adaptation.following, self.noise.sizes, ~self.economy.is_level
-        own = np.diag(following)
-        gain = self.adaptation.contagion / np.where(own < 1, 1 - own, 1) / sizes
-        links: Floats = (following - np.diag(own)) * np.outer(gain * grows, sizes * grows)
+        sizes, grows, own = self.noise.sizes, ~self.economy.is_level, np.diag(self.adaptation.following)
+        others = self.adaptation.stress_following * ~np.eye(len(own), dtype=bool)
+        links: Floats = others * np.outer(grows / np.where(own < 1, 1 - own, 1) / sizes, grows * sizes)
         return links
 
     @property

@@ -216,12 +216,13 @@ class Outlook:
         pushes = pushes @ first.loadings.T
         prices, most = jump_off.noise.economy.categories == PRICES, adaptation.largest_disinflation
         pushes = np.where(prices & (pushes < 0), most * np.tanh(pushes / most), pushes)
-        pushes = pushes @ adaptation.following.T
+        following = adaptation.stress_following if self._is_stress else adaptation.following
+        pushes = pushes @ following.T
         if self._is_stress:
             # A follower's centre is the backbone's, so it answers all that sets the leads apart from it.
             steps, follows = jump_off.noise.steps, ~jump_off.noise.economy.is_lead
             apart = (adaptation.stress_share - 1) * jump_off.disagreement(steps)[-1] / WINDOW
-            pushes = (pushes + follows * (adaptation.following @ (apart * ~follows))) * adaptation.contagion
+            pushes += follows * (following @ (apart * ~follows))
         effect = carried(pushes, jump_off.first_spread.persistence)
         labelled = jump_off.settled(jump_off.forecast.mean + effect, self.horizon)
         share = adaptation.stress_share if self._is_stress else adaptation.backbone_share

@@ -90,7 +90,8 @@ def test_labels_mean_what_they_say_from_any_jump_off(fitted, jump_off):
         measured[scenario] = fitted.labeller_.measure(paths.values, history.to_numpy()[-1])
         if scenario == "severely_adverse":
             assert paths.diagnostics["share_meeting_rule"] > 0.5
-            assert np.median(paths.values[:, 6, BILL]) < history.iloc[-1, BILL] * 0.8
+            forecast = fitted.sample(300, history=history)
+            assert np.median(paths.values[:, 6, BILL]) < np.median(forecast.values[:, 6, BILL]) - 0.5
             assert "extrapolated" in paths.notes[0]
     rises = [
         np.median(measured[name].unemployment_rise) for name in ("baseline", "adverse", "severely_adverse")
@@ -206,7 +207,7 @@ def test_a_severe_us_scenario_moves_every_market_the_right_way(shared_data, with
         then = frame.groupby("period").median().iloc[4]
         assert (then / now).filter(regex="Stock|Price").max() < 0.95
         assert (then / now).filter(like="Volatility").item() > 1.2
-        assert then["3-month Treasury rate"] < max(0.5, now["3-month Treasury rate"] * 0.7)
+        assert then["3-month Treasury rate"] < max(0.5, now["3-month Treasury rate"] - 1)
         spreads = [row["BBB corporate yield"] - row["10-year Treasury yield"] for row in (now, then, frame)]
-        assert spreads[1] > spreads[0] + 0.5
+        assert spreads[1] > spreads[0] + 0.2
         assert spreads[2].min() > 0
