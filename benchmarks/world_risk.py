@@ -6,6 +6,7 @@ Every origin is later than the weights that forecast from it.
 from pathlib import Path
 
 import cyclopts
+import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
@@ -23,7 +24,7 @@ def origin(history: pd.DataFrame) -> dict[str, float]:
     real = history.filter(regex="House|credit").div(history["Consumer price index"], axis=0)
     row = {
         "boom": (real.iloc[-1] / real.iloc[-13] > 1.15).sum() == 2,
-        "inverted": history.iloc[-1].get("Long rate", 1e3) < history.iloc[-1]["Short rate"],
+        "inverted": history.iloc[-1].get("Long rate", np.nan) < history.iloc[-1].get("Short rate", np.nan),
     }
     for name, settings in {"cvae": {}, "backbone": {"pretrained": False, "epochs": 0}}.items():
         paths = stresskit.make_generator("cvae", random_state=0, **settings).fit(history).sample(1000)

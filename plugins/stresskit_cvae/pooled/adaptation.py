@@ -86,6 +86,7 @@ class Adaptation:
         ]
         is_real = np.array([v.category in sizes for v in economy.variables])
         least = np.where(is_real, *_DISRUPTED_SHOCKS) * backbone.shock
+        is_unnamed = np.array([v.category is None and v.base is None for v in economy.variables])
         is_driver = [v.role in ("output", "unemployment") for v in economy.variables]
         half_life = 4 * assumptions["cvae.long_run.half_life"] / np.where(economy.is_level, 1, 3)
         widening = np.where(
@@ -96,7 +97,7 @@ class Adaptation:
             share.clip(0, 1)
             * np.where(known & (economy.categories != PRICES), assumptions["cvae.blend.in_stress"], 1),
             widening * (1 + assumptions["cvae.width.short_history"] / years),
-            np.where(known, 1, 1 + assumptions["cvae.width.short_unknown"] / years),
+            1 + is_unnamed * assumptions["cvae.width.short_unknown"] / years,
             np.where(is_driver, 1, assumptions["cvae.width.stress"]),
             *_following(series, economy, backbone, assumptions),
             _normal(series, basis, economy, backbone, assumptions),
