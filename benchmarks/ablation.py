@@ -17,7 +17,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "network trained on the history alone": {"pretrained": False},
     "no share for the backbone": {"assumptions": _NETWORK_ONLY},
     "15 epochs on the history": {"epochs": 15},
-    "reference": {"name": "cvae_reference"},
 }
 
 
