@@ -8,8 +8,9 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
+from importlib import import_module
 from typing import Any, Self, TypeVar
 
 import joblib
@@ -27,10 +28,18 @@ Answer = TypeVar("Answer")
 class Workers:
     """`count` is the number of local processes: None takes every core.
 
-    `dask` is a scheduler's address, or "local". It is connected to inside a `with` block.
+    `dask` is a scheduler's address, or "local". It is connected to inside a `with` block. Each local
+    process first imports `modules`, since loky takes a later import of torch for a leak and replaces it.
     """
 
-    def __init__(self, count: int | None = 1, dask: str | None = None, progress: bool = False) -> None:
+    def __init__(
+        self,
+        count: int | None = 1,
+        dask: str | None = None,
+        progress: bool = False,
+        modules: Iterable[str] = (),
+    ) -> None:
+        self._modules = tuple(sorted(set(modules) - {"__main__"}))
         self.count = count
         self.dask = dask
         self._cluster: Any = None
@@ -86,10 +95,10 @@ class Workers:
         if not self._cluster and (len(tasks) < 2 or self.count == 1):
             yield from (task() for task in tasks)
             return
-        # loky takes a worker's import of torch for a leak, and replaces the worker. No task is lost.
+        # No task is lost when loky replaces a worker.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
         with joblib.parallel_config(
-            "loky", inner_max_num_threads=1, initializer=_end_with_parent, initargs=(os.getpid(),)
+            "loky", inner_max_num_threads=1, initializer=_start, initargs=(os.getpid(), self._modules)
         ):
             pool = joblib.Parallel(
                 -1 if self._cluster else self.count or -1,
@@ -107,6 +116,13 @@ class Workers:
 def _on_one_thread(function: Callable[[Item], Answer], item: Item) -> Answer:
     with single_threaded():
         return function(item)
+
+
+def _start(parent: int, modules: Iterable[str]) -> None:
+    _end_with_parent(parent)
+    for module in modules:
+        with suppress(ImportError):  # The task that needs it will say so.
+            import_module(module)
 
 
 def _end_with_parent(parent: int) -> None:

@@ -99,7 +99,9 @@ def _draw_figures(figures: Sequence[NumberedFigure], workers: Workers, cache: Ca
     keys = {figure.number: cache.key("figure", figure.exhibit.model_dump_json()) for figure in figures}
     stored = {number: cache.read_arrays(key) for number, key in keys.items()}
     missing = [figure for figure in figures if stored[figure.number] is None]
-    for figure, drawn in zip(missing, workers.each(_drawn, missing, "Drawing"), strict=True):
+    # A worker takes as long to import matplotlib as to draw a dozen figures.
+    pool = workers if len(missing) > 24 else Workers()
+    for figure, drawn in zip(missing, pool.each(_drawn, missing, "Drawing"), strict=True):
         if drawn is not None:
             cache.write_arrays(keys[figure.number], drawn)
             stored[figure.number] = drawn

@@ -51,7 +51,8 @@ def run(
     if count is None and not plan.run.dask and _is_small(plan, inputs):
         count = 1
     place = Path("reports", plan.file.stem if plan.file else "default") if out is None else Path(out)
-    with open_run_folder(place) as folder, Workers(count, plan.run.dask, progress) as pool:
+    modules = [type(each).__module__ for each in plan.generators.values()]
+    with open_run_folder(place) as folder, Workers(count, plan.run.dask, progress, modules) as pool:
         cache = folder.cache() if plan.run.cache else Cache()
         record = execute(plan, inputs, pool, cache)
         manifest = publish(record, plan.reporters, folder, plan.folder, plan.written, pool, cache)

@@ -211,3 +211,16 @@ def test_a_severe_us_scenario_moves_every_market_the_right_way(shared_data, with
         spreads = [row["BBB corporate yield"] - row["10-year Treasury yield"] for row in (now, then, frame)]
         assert spreads[1] > spreads[0] + 0.2
         assert spreads[2].min() > 0
+
+
+@pytest.mark.xfail(
+    reason="Without a library, the pre-trained scenario moves US rates and spreads more slowly."
+)
+def test_a_severe_us_scenario_halves_the_bill_rate_and_widens_spreads_by_half_a_point(shared_data):
+    history = stresskit.read_history(shared_data / "fed/2026/2026_Final_Historic_Domestic.csv")
+    for end in ("2006Q4", "2021Q4", "2025Q4"):
+        paths, now = cvae().fit(history.loc[:end]).sample(300, "severely_adverse"), history.loc[end]
+        then = paths.quantiles([0.5]).droplevel(1, axis=1).iloc[4]
+        assert then["3-month Treasury rate"] < max(0.5, now["3-month Treasury rate"] / 2)
+        before, after = (row["BBB corporate yield"] - row["10-year Treasury yield"] for row in (now, then))
+        assert after > before + 0.5
