@@ -92,7 +92,7 @@ class StateSource:
         assert isinstance(self.linear, LinearSource)
         constraints = Constraints.of(held, self.basis, self.anchor).whitened(self.linear, rng)
         linear = ConditionalSource(self.linear, constraints, n, rng) if len(constraints) else self.linear
-        free = np.isnan(held.cells).all(axis=0) & ~held.slopes.any(axis=(0, 1))
+        free = np.asarray(np.isnan(held.cells).all(axis=0) & ~held.slopes.any(axis=(0, 1)))
         cushions = tuple(cushion for cushion in self.cushions if free[cushion.column])
         return replace(self, linear=linear, fixed=held.cells, cushions=cushions)
 

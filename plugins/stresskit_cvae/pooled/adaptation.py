@@ -145,7 +145,7 @@ def _following(
     own = np.where(economy.categories < OTHER_TREND, 0.5, 0)[:, None] * np.eye(len(spread))
     following, in_stress = np.eye(len(spread)), np.eye(len(spread))
     for k in np.flatnonzero(~economy.is_lead) if leads else ():
-        slopes, tightening = regressed(k, leads)
+        slopes, tightening = regressed(int(k), leads)
         following[k] = own[k] + (1 - own[k, k]) * slopes
         in_stress[k] = following[k] * tightening ** (1 - own[k, k])
     drivers = [economy.leads[c] for c in (OUTPUT, UNEMPLOYMENT, PRICES) if c in economy.leads]
