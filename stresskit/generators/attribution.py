@@ -150,23 +150,19 @@ class Explainer:
         conditions = request.get("conditions", ())
         targets = [each for each in conditions if isinstance(each, Condition) and each.is_target]
 
-        def unselected(model: Generator, held: bool = False) -> Paths:
+        def unselected(model: Generator, given: Given | None = None, held: Sequence[Condition] = ()) -> Paths:
             offer = model.offer(scenario if scenario in model.scenarios_ else None, request.get("history"))
             offer = replace(offer, selects=False, ruled=())
-            return build_sampler(
-                offer, self.n, given if held else None, targets * held, checks.seed(seed)
-            ).all()
+            return build_sampler(offer, self.n, given, held, checks.seed(seed)).all()
 
         for part, model in self._models(scenario).items():
             yield part, partial(unselected, _without_long_run(model))
         if any(isinstance(layer, LongRun) for layer in generator.structure_.layers.values()):
             yield LONG_RUN, partial(unselected, generator)
         if targets or (given is not None and not (isinstance(given, list | tuple) and not given)):
-            yield GIVEN, partial(unselected, generator, held=True)
-        offer, draw = (
-            generator.offer(scenario),
-            partial(generator.sample, self.n, random_state=seed, **request),
-        )
+            yield GIVEN, partial(unselected, generator, given, targets)
+        offer = generator.offer(scenario)
+        draw = partial(generator.sample, self.n, random_state=seed, **request)
         if offer.selects or offer.ruled or len(conditions) > len(targets):
             yield SELECTION, partial(draw, shocks=None, policy=None)
         if request.get("shocks"):

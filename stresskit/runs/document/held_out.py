@@ -43,16 +43,15 @@ def verdict(record: RunRecord) -> str:
         return ""
     sentences = [f"From {span(actual.index)}, the forecast's 90% band held {share} of the actuals."]
     compared = [FORECAST, *[name for name in ("severely_adverse", "adverse") if name in paths][:1]]
+    forecast = paths[FORECAST]
+    came = actual.reindex(index=forecast.periods, columns=forecast.variables)
+    seen = replace(forecast, values=came.ffill().to_numpy()[None])
     for variable in record.variables:
         if variable.role in _WORST and all(variable.name in paths[name].variables for name in compared):
             function, words, unit = _WORST[variable.role]
-            expression = (
-                f"{function}({quoted(variable.name)}) in {paths[FORECAST].periods[0]}:{actual.index[-1]}"
-            )
-            came = actual.reindex(index=paths[FORECAST].periods, columns=paths[FORECAST].variables)
+            expression = f"{function}({quoted(variable.name)}) in {forecast.periods[0]}:{actual.index[-1]}"
             if came.loc[: actual.index[-1], variable.name].hasnans:
                 continue
-            seen = replace(paths[FORECAST], values=came.ffill().to_numpy()[None])
             digits = 1 if variable.point >= 1 or unit else 3
             first, *medians = (
                 f"{max(0, np.median(each.adjusted.evaluate(expression))):.{digits}f}{unit}"
